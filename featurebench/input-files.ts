@@ -1,0 +1,87 @@
+import { createReadStream } from 'node:fs';
+import type { z } from 'zod';
+import { codeOf, messageOf, UserError } from './user-error.js';
+
+const MAX_LINE_MB = 64;
+
+export interface Line {
+  text: string;
+  number: number;
+}
+
+/** Streams the lines of a UTF-8 file that are not blank, trimmed. `what` names the file in errors. */
+export async function* readLines(file: string, what: string): AsyncGenerator<Line> {
+  let number = 0;
+  let pending = '';
+  for await (const chunk of readChunks(file, what)) {
+    const parts = chunk.split('\n');
+    const rest = parts.pop() ?? '';
+    for (const part of parts) {
+      const text = (pending + part).trim();
+      pending = '';
+      number += 1;
+      if (text) yield { text, number };
+    }
+    pending += rest;
+    if (pending.length > MAX_LINE_MB * 2 ** 20) {
+      throw new UserError(`${file}:${number + 1}: the line is over ${MAX_LINE_MB} MB.`, 'Put one record on each line.');
+    }
+  }
+  if (pending.trim()) yield { text: pending.trim(), number: number + 1 };
+}
+
+export async function readText(file: string, what: string): Promise<string> {
+  let text = '';
+  for await (const chunk of readChunks(file, what)) text += chunk;
+  return text;
+}
+
+async function* readChunks(file: string, what: string): AsyncGenerator<string> {
+  const decoder = new TextDecoder('utf-8', { fatal: true });
+  try {
+    for await (const bytes of createReadStream(file, { highWaterMark: 2 ** 20 })) {
+      yield decoder.decode(bytes, { stream: true });
+    }
+    yield decoder.decode();
+  } catch (error) {
+    if (codeOf(error) === 'ERR_ENCODING_INVALID_ENCODED_DATA') {
+      throw new UserError(`${file}: the ${what} is not UTF-8 text.`, 'Save it as UTF-8.');
+    }
+    const reason = codeOf(error) === 'ENOENT' ? 'there is no such file' : messageOf(error);
+    throw new UserError(`Cannot read the ${what} ${file}: ${reason}.`, 'Check the path.');
+  }
+}
+
+/** Streams a JSON Lines file, checking each record against `schema`. */
+export async function* readRecords<T>(
+  file: string,
+  what: string,
+  schema: z.ZodType<T>,
+): AsyncGenerator<{ record: T; line: number }> {
+  for await (const { text, number } of readLines(file, what)) {
+    const place = `${file}:${number}`;
+    let value: unknown;
+    try {
+      value = JSON.parse(text);
+    } catch (error) {
+      throw new UserError(
+        `${place}: not valid JSON (${messageOf(error)}).`,
+        `Each line of the ${what} must be one whole JSON object. Repair or remove that line.`,
+      );
+    }
+    yield { record: checked(schema, value, place, `Correct that record in the ${what}, or remove it.`), line: number };
+  }
+}
+
+/** Returns `value` as the schema's type, or throws an error that names `place` and the fields at fault. */
+export function checked<T>(schema: z.ZodType<T>, value: unknown, place: string, remedy: string): T {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const faults = result.error.issues.slice(0, 5).map((issue) => {
+    const field = issue.path.join('.');
+    if (issue.message.endsWith('received undefined')) return `${field} is missing`;
+    const fault = issue.message.replace('Invalid input: ', '');
+    return field ? `${field}: ${fault}` : fault;
+  });
+  throw new UserError(`${place}: ${faults.join('; ')}.`, remedy);
+}

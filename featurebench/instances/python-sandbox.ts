@@ -1,0 +1,50 @@
+import path from 'node:path';
+import { packageText } from '../package-files.js';
+import type { Interpreter } from '../sandbox/interpreter.js';
+import { runOrThrow } from '../sandbox/run-command.js';
+import type { Sandbox } from '../sandbox/sandbox.js';
+
+// Numeric libraries start a thread for each core of the host, in every sandbox at once.
+const THREAD_CAPS = ['OMP', 'OPENBLAS', 'MKL', 'NUMEXPR', 'NUMBA', 'RAYON'].map((name) => [`${name}_NUM_THREADS`, '1']);
+
+const FIXED_ENV = {
+  ...Object.fromEntries(THREAD_CAPS),
+  VECLIB_MAXIMUM_THREADS: '1',
+  PYTHONHASHSEED: '0',
+  LANG: 'C.UTF-8',
+  LC_ALL: 'C.UTF-8',
+  TZ: 'UTC',
+};
+
+/** A sandbox whose commands run with the instance's interpreter, and import the repository's code. */
+export interface PythonSandbox extends Sandbox {
+  readonly interpreter: Interpreter;
+  readonly env: Record<string, string>;
+}
+
+export function withPython(sandbox: Sandbox, interpreter: Interpreter, importRoots: string[]): PythonSandbox {
+  const { PATH, PYTHONPATH, PWD, OLDPWD, SHLVL, _, ...captured } = interpreter.env;
+  const roots = importRoots.map((root) => path.posix.join(sandbox.paths.repo, root));
+  const env = {
+    ...captured,
+    ...FIXED_ENV,
+    PATH: [path.posix.dirname(interpreter.executable), PATH].join(':'),
+    PYTHONPATH: [...roots, PYTHONPATH].filter(Boolean).join(':'),
+  };
+  return {
+    interpreter,
+    env,
+    paths: sandbox.paths,
+    writeFiles: (files) => sandbox.writeFiles(files),
+    addTool: (name, hostDir) => sandbox.addTool(name, hostDir),
+    start: (command) => sandbox.start({ argv: command.argv, env: { ...env, ...command.env } }),
+    dispose: () => sandbox.dispose(),
+  };
+}
+
+/** Runs one of our own Python files, JSON in and JSON out. It leaves no file, and imports nothing of the repository. */
+export async function runScript<T>(sandbox: PythonSandbox, script: string, input: unknown): Promise<T> {
+  const argv = [sandbox.interpreter.executable, '-I', '-c', packageText(script)];
+  const output = await runOrThrow(sandbox, `run ${path.basename(script)}`, { argv, stdin: JSON.stringify(input) });
+  return JSON.parse(output);
+}

@@ -1,0 +1,87 @@
+"""Makes a repository ready to be copied into sandboxes: no history, no old bytecode, no second copy of its code."""
+
+from __future__ import annotations
+
+import compileall
+import json
+import os
+import re
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+
+TESTS = re.compile(r"/tests?/")
+
+
+def top_package(source: Path) -> Path:
+    """The outermost package above a file, or the file itself when it is in none."""
+    packages = [parent for parent in list(source.parents)[:-1] if (parent / "__init__.py").is_file()]
+    return packages[-1] if packages else source
+
+
+def import_root(top: Path) -> Path:
+    if top.is_dir():
+        return top.parent
+    return Path("src") if top.parts[0] == "src" else Path(".")
+
+
+def purge() -> None:
+    for directory, folders, files in os.walk("."):
+        for name in {".git", "__pycache__"} & {*folders, *files}:
+            path = Path(directory, name)
+            if name in folders:
+                folders.remove(name)
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+
+
+def copies(source: Path, places: list[Path]) -> list[Path]:
+    """Where else this file can be found under its import name, with all that belongs to that copy."""
+    top = top_package(source)
+    root = import_root(top)
+    found = []
+    for place in places:
+        if (place / source.relative_to(root)).is_file():
+            copy = place / top.relative_to(root)
+            found += [copy, *copy.parent.glob(f"__pycache__/{copy.stem}.*.pyc")]
+    return found
+
+
+def main() -> None:
+    job = json.load(sys.stdin)
+    sources = [Path(name) for name in job["sources"] if name.endswith(".py") and Path(name).is_file()]
+    tops = sorted({top_package(source) for source in sources})
+    purge()
+
+    repo = Path.cwd().resolve()
+    stdlib = Path(sysconfig.get_path("stdlib"))
+    elsewhere = [place for place in map(Path, job["importPath"]) if place != stdlib and place.is_dir()]
+    installed = {
+        str(copy)
+        for source in sources
+        for copy in copies(source, elsewhere)
+        if repo not in copy.resolve().parents
+    }
+    for built in {copy for source in sources for copy in copies(source, list(Path("build").glob("lib*")))}:
+        if built.is_dir():
+            shutil.rmtree(built)
+        else:
+            built.unlink()
+
+    for top in tops:
+        if top.is_dir():
+            compileall.compile_dir(repo / top, quiet=2, rx=TESTS)
+        else:
+            compileall.compile_file(repo / top, quiet=2)
+    answer = {
+        "importRoots": sorted({str(import_root(top)) for top in tops}),
+        "packages": [top.name for top in tops if top.is_dir() and not TESTS.search(f"/{top}/")],
+        "installedCopies": sorted(installed),
+    }
+    json.dump(answer, sys.stdout)
+
+
+main()

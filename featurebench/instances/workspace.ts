@@ -1,0 +1,62 @@
+import type { Interpreter } from '../sandbox/interpreter.js';
+import { runCommand, withSandbox } from '../sandbox/run-command.js';
+import type { Backend, Environment } from '../sandbox/sandbox.js';
+import { coverageFor } from './coverage-tool.js';
+import { type PythonSandbox, runScript, withPython } from './python-sandbox.js';
+
+// Importing once settles what a first import builds: bytecode, caches, and in some images native code.
+const WARM_UP = `
+import contextlib, importlib, sys
+sys.path.append(sys.argv[1])
+for name in sys.argv[2:]:
+    with contextlib.suppress(BaseException):
+        importlib.import_module(name)
+`;
+
+/** An instance's repository, prepared once. Every sandbox opened on it starts from the same files. */
+export interface Workspace {
+  interpreter: Interpreter;
+  /** The directories, relative to the repository, that its packages are imported from. */
+  importRoots: string[];
+  open(options?: { network?: boolean }): Promise<PythonSandbox>;
+  dispose(): Promise<void>;
+}
+
+export interface WorkspacePlan {
+  /** Files of the repository that are under test. They tell which packages must come from it. */
+  sources: string[];
+  /** Changes the repository before it is sealed. */
+  edit(sandbox: PythonSandbox): Promise<void>;
+}
+
+interface Sealed {
+  importRoots: string[];
+  packages: string[];
+  installedCopies: string[];
+}
+
+export function buildWorkspace(backend: Backend, environment: Environment, plan: WorkspacePlan): Promise<Workspace> {
+  return withSandbox(backend.draft(environment), async (draft) => {
+    const { interpreter } = draft;
+    const bare = withPython(draft, interpreter, []);
+    await draft.addTool('coverage', await coverageFor(interpreter));
+    await plan.edit(bare);
+    const { importRoots, packages, installedCopies } = await runScript<Sealed>(
+      bare,
+      'featurebench/instances/seal_repository.py',
+      { sources: plan.sources, importPath: interpreter.locations },
+    );
+    await draft.hide(installedCopies);
+    const warmUp = await runCommand(withPython(draft, interpreter, importRoots), {
+      argv: [interpreter.executable, '-c', WARM_UP, `${draft.paths.tools}/coverage`, 'coverage', ...packages],
+    });
+    if (warmUp.ended === 'timeout') throw new Error(`Importing ${packages.join(', ')} did not finish.`);
+    const snapshot = await draft.freeze();
+    return {
+      interpreter,
+      importRoots,
+      open: async (options) => withPython(await snapshot.open(options), interpreter, importRoots),
+      dispose: () => snapshot.dispose(),
+    };
+  });
+}

@@ -1,0 +1,64 @@
+import { z } from 'zod';
+import { appendRecord, recoverRecords } from '../append-log.js';
+import { dollarsFor, type Prices, sumDollars, type Usage, usageSchema } from './usage.js';
+
+const entrySchema = z.object({
+  time: z.string(),
+  /** What the call was for, such as one task of one baseline. */
+  unit: z.string(),
+  model: z.string(),
+  /** `completed`, or the kind of failure. */
+  outcome: z.string(),
+  tokens: usageSchema.nullable(),
+  usd: z.number().nullable(),
+  latency_seconds: z.number(),
+});
+
+export type LedgerEntry = z.infer<typeof entrySchema>;
+
+/** One request to a provider, whatever came of it. */
+export interface ModelCall {
+  model: string;
+  outcome: string;
+  usage: Usage | null;
+  seconds: number;
+}
+
+/** Every request that a run sent to a provider, one line each. All costs are summed from it. */
+export class Ledger {
+  private readonly byUnit = new Map<string, LedgerEntry[]>();
+  private total: number | null = 0;
+
+  private constructor(private readonly file: string) {}
+
+  static async open(file: string): Promise<Ledger> {
+    const ledger = new Ledger(file);
+    for (const entry of await recoverRecords(file, 'ledger', entrySchema)) ledger.index(entry);
+    return ledger;
+  }
+
+  record(unit: string, { model, outcome, usage, seconds }: ModelCall, prices: Prices): void {
+    // A failed request that reports no usage is not billed; a completed one is, by an amount we cannot know.
+    const usd = usage ? dollarsFor(usage, prices) : outcome === 'completed' ? null : 0;
+    const time = new Date().toISOString();
+    const entry = { time, unit, model, outcome, tokens: usage, usd, latency_seconds: seconds };
+    appendRecord(this.file, entry);
+    this.index(entry);
+  }
+
+  entriesFor(unit: string): LedgerEntry[] {
+    return this.byUnit.get(unit) ?? [];
+  }
+
+  /** Null once any call's cost is unknown. */
+  get dollars(): number | null {
+    return this.total;
+  }
+
+  private index(entry: LedgerEntry): void {
+    const entries = this.entriesFor(entry.unit);
+    entries.push(entry);
+    this.byUnit.set(entry.unit, entries);
+    this.total = sumDollars([this.total, entry.usd], 12);
+  }
+}

@@ -1,0 +1,122 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createParser } from 'eventsource-parser';
+import { EnvHttpProxyAgent, fetch, type Response } from 'undici';
+import { codeOf, messageOf } from '../user-error.js';
+import { classifyFailure, type Failure, isRetried } from './failures.js';
+import { isJson, type Json, type Protocol, type Reply } from './protocols/protocol.js';
+import type { Usage } from './usage.js';
+
+const MAX_REPLY_BYTES = 128 * 2 ** 20;
+const MAX_BACKOFF_SECONDS = 60;
+const MAX_RETRY_AFTER_SECONDS = 600;
+
+export interface Patience {
+  retries: number;
+  /** How long the provider may send nothing, before or during a reply. */
+  silenceSeconds: number;
+}
+
+export interface UpstreamRequest {
+  url: string;
+  key: string;
+  protocol: Protocol;
+  headers: Record<string, string>;
+  body: Json;
+}
+
+export type Attempt = { usage: Usage | null; seconds: number } & (
+  | { failure?: undefined; reply: Reply; payloads: Json[] }
+  | { failure: Failure; reply?: Reply; retryAfterSeconds?: number }
+);
+
+const dispatchers = new Map<number, EnvHttpProxyAgent>();
+
+function dispatcherFor(silenceSeconds: number): EnvHttpProxyAgent {
+  const timeout = silenceSeconds * 1000;
+  const dispatcher = dispatchers.get(timeout) ?? new EnvHttpProxyAgent({ headersTimeout: timeout, bodyTimeout: timeout });
+  dispatchers.set(timeout, dispatcher);
+  return dispatcher;
+}
+
+/** Sends a model call until it completes, fails for good, or runs out of retries. `onAttempt` sees every try. */
+export async function callUpstream(
+  request: UpstreamRequest,
+  patience: Patience,
+  signal: AbortSignal,
+  onAttempt: (attempt: Attempt) => void,
+): Promise<Attempt> {
+  for (let retry = 0; ; retry += 1) {
+    const attempt = await attemptCall(request, patience, signal);
+    onAttempt(attempt);
+    if (!attempt.failure || !isRetried(attempt.failure) || retry >= patience.retries) return attempt;
+    const backoff = Math.min(2 ** retry, MAX_BACKOFF_SECONDS) * (0.5 + Math.random() / 2);
+    await sleep(1000 * Math.min(attempt.retryAfterSeconds ?? backoff, MAX_RETRY_AFTER_SECONDS), null, { signal });
+  }
+}
+
+/** The whole reply is read before any of it is passed on, so an agent never sees half of one. */
+async function attemptCall(request: UpstreamRequest, patience: Patience, signal: AbortSignal): Promise<Attempt> {
+  const started = performance.now();
+  const seconds = () => Math.round(performance.now() - started) / 1000;
+  // Providers quote a rejected key in their error.
+  const redact = (text: string) => (request.key.length < 8 ? text : text.replaceAll(request.key, '[key]'));
+  let response: Response | undefined;
+  let broke: unknown;
+  const chunks: Uint8Array[] = [];
+  try {
+    response = await fetch(request.url, {
+      method: 'POST',
+      headers: { ...request.headers, 'content-type': 'application/json', ...request.protocol.authHeaders(request.key) },
+      body: JSON.stringify(request.body),
+      redirect: 'manual',
+      dispatcher: dispatcherFor(patience.silenceSeconds),
+      signal,
+    });
+    let size = 0;
+    for await (const chunk of response.body ?? []) {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size > MAX_REPLY_BYTES) throw new Error('the reply is too large');
+    }
+  } catch (error) {
+    signal.throwIfAborted();
+    broke = (error as Error).cause ?? error;
+  }
+
+  const lost = (type: Failure['type'], detail: string): Failure => ({
+    type: /TIMEOUT$/.test(codeOf(broke) ?? '') && !/CONNECT/.test(codeOf(broke) ?? '') ? 'stream_stall' : type,
+    message: redact(broke ? `${detail} (${messageOf(broke) || codeOf(broke)})` : detail),
+  });
+  if (!response) return { failure: lost('connection_error', 'No reply'), usage: null, seconds: seconds() };
+
+  const body = redact(Buffer.concat(chunks).toString());
+  const reply = { status: response.status, contentType: response.headers.get('content-type') ?? 'text/plain', body };
+  if (!response.ok) {
+    const failure = classifyFailure(response.status, body);
+    return { failure, reply, usage: null, seconds: seconds(), ...retryAfter(response.headers.get('retry-after')) };
+  }
+  const streamed = !body.trimStart().startsWith('{');
+  const payloads = payloadsOf(body, streamed);
+  const { completed, error, usage } = request.protocol.read(payloads, streamed);
+  if (completed) return { reply, payloads, usage, seconds: seconds() };
+  const failure = error ? classifyFailure(200, JSON.stringify(error)) : lost('stream_disconnect', 'The reply ended early');
+  return { failure, reply, usage, seconds: seconds() };
+}
+
+export function payloadsOf(body: string, streamed: boolean): Json[] {
+  const texts = streamed ? [] : [body];
+  if (streamed) createParser({ onEvent: ({ data }) => texts.push(data) }).feed(`${body}\n\n`);
+  return texts.flatMap((text) => {
+    try {
+      return [JSON.parse(text)].filter(isJson);
+    } catch {
+      return [];
+    }
+  });
+}
+
+function retryAfter(header: string | null): { retryAfterSeconds?: number } {
+  if (!header) return {};
+  const seconds = /^[\d.]+$/.test(header) ? Number(header) : (Date.parse(header) - Date.now()) / 1000;
+  return Number.isNaN(seconds) ? {} : { retryAfterSeconds: Math.max(seconds, 0) };
+}

@@ -1,0 +1,56 @@
+"""Runs as root in a new container: leaves one copy of the repository, owned by the image's user.
+
+A FeatureBench image keeps the authoritative copy in a second directory. Files that already match it are left
+alone, since a newer timestamp makes some packages rebuild their native code on import.
+"""
+
+from __future__ import annotations
+
+import filecmp
+import os
+import shutil
+import sys
+from pathlib import Path
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    elif os.path.lexists(path):
+        path.unlink()
+
+
+def mirror(source: Path, target: Path) -> None:
+    if source.is_symlink():
+        if not target.is_symlink() or os.readlink(source) != os.readlink(target):
+            remove(target)
+            target.symlink_to(os.readlink(source))
+    elif source.is_dir():
+        if target.is_symlink() or not target.is_dir():
+            remove(target)
+            target.mkdir()
+        for name in {*os.listdir(source), *os.listdir(target)} - {"__pycache__"}:
+            mirror(source / name, target / name)
+    elif not source.is_file():
+        remove(target)
+    elif target.is_symlink() or not target.is_file() or not filecmp.cmp(source, target, shallow=False):
+        remove(target)
+        shutil.copy2(source, target)
+
+
+def main(repo: Path, second_copy: Path, uid: int, gid: int) -> None:
+    if second_copy.is_dir():
+        repo.mkdir(exist_ok=True)
+        for name in {*os.listdir(second_copy), *os.listdir(repo)}:
+            if not name.startswith("."):
+                mirror(second_copy / name, repo / name)
+        remove(second_copy)
+    if not repo.is_dir() or not os.listdir(repo):
+        sys.exit(f'The image has no repository in {repo}. Give the instance a "path", or use an image that has one.')
+    if uid != 0:
+        for path in [repo, *repo.rglob("*")]:
+            if path.lstat().st_uid != uid:
+                os.lchown(path, uid, gid)
+
+
+main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]), int(sys.argv[4]))

@@ -1,0 +1,130 @@
+import path from 'node:path';
+import { Readable } from 'node:stream';
+import type Docker from 'dockerode';
+import tarFs from 'tar-fs';
+import tarStream from 'tar-stream';
+import { runOrThrow } from '../run-command.js';
+import { type Command, CONTAINER_PATHS, type Sandbox, type SandboxFile } from '../sandbox.js';
+import { unlessGone } from './engine.js';
+import { startExec } from './exec.js';
+
+export const RUN_LABEL = 'specguard.run';
+const MAX_PROCESSES = 2048;
+// As process 1 the shell cannot be killed from inside, and it reaps orphans while it waits.
+const IDLE = "trap '' INT; while :; do sleep 86400; done";
+
+export interface Owner {
+  uid: number;
+  gid: number;
+}
+
+export interface ContainerOptions {
+  image: string;
+  label: string;
+  memoryMb: number;
+  network: boolean;
+  /** The image's own user, who must be able to edit what we upload. */
+  owner: Owner;
+}
+
+export class ContainerSandbox implements Sandbox {
+  readonly paths = CONTAINER_PATHS;
+  private readonly ending = new AbortController();
+  private removal: Promise<void> | undefined;
+
+  private constructor(
+    readonly container: Docker.Container,
+    public owner: Owner,
+    private readonly onGone: () => void,
+  ) {}
+
+  static async open(docker: Docker, options: ContainerOptions, onGone: () => void): Promise<ContainerSandbox> {
+    const memory = options.memoryMb * 2 ** 20;
+    const container = await docker.createContainer({
+      Image: options.image,
+      Entrypoint: ['/bin/sh', '-c', IDLE],
+      Cmd: [],
+      Hostname: 'sandbox',
+      WorkingDir: '/',
+      Labels: { [RUN_LABEL]: options.label },
+      HostConfig: {
+        NetworkMode: options.network ? 'bridge' : 'none',
+        Memory: memory,
+        MemorySwap: memory,
+        PidsLimit: MAX_PROCESSES,
+        ShmSize: Math.floor(memory / 2),
+        SecurityOpt: ['no-new-privileges'],
+        LogConfig: { Type: 'none', Config: {} },
+      },
+    });
+    const sandbox = new ContainerSandbox(container, options.owner, onGone);
+    await container.start().catch(async (error) => {
+      await sandbox.dispose();
+      throw error;
+    });
+    return sandbox;
+  }
+
+  start(command: Command) {
+    return startExec(this.container, command, { user: '', workdir: this.paths.repo, signal: this.ending.signal });
+  }
+
+  /** A view for set-up steps, which start in `/` because the repository may not exist yet. */
+  as(user: 'root' | 'owner'): Sandbox {
+    const options = { user: user === 'root' ? '0:0' : '', workdir: '/', signal: this.ending.signal };
+    return {
+      paths: this.paths,
+      writeFiles: (files) => this.writeFiles(files),
+      addTool: (name, hostDir) => this.addTool(name, hostDir),
+      start: (command) => startExec(this.container, command, options),
+      dispose: () => this.dispose(),
+    };
+  }
+
+  async writeFiles(files: SandboxFile[]): Promise<void> {
+    if (files.length === 0) return;
+    if (this.owner.uid !== 0) {
+      // The engine would create missing parents as root.
+      const parents = new Set(files.map((file) => path.posix.dirname(file.path)));
+      await runOrThrow(this, 'create directories', { argv: ['mkdir', '-p', ...parents] });
+    }
+    const archive = tarStream.pack();
+    for (const { path: name, content, mode = 0o644, mtime } of files) {
+      const modified = mtime === undefined ? new Date() : new Date(mtime * 1000);
+      archive.entry({ name: name.slice(1), mode, mtime: modified, ...this.owner }, Buffer.from(content));
+    }
+    archive.finalize();
+    await this.extract(archive);
+  }
+
+  addTool(name: string, hostDir: string): Promise<void> {
+    return this.upload(hostDir, `${this.paths.tools}/${name}`);
+  }
+
+  /** Copies a host directory in through the engine's API, as the engine may be on another machine. */
+  async upload(hostDir: string, target: string, skip: (file: string) => boolean = () => false): Promise<void> {
+    const archive = tarFs.pack(hostDir, {
+      ignore: skip,
+      readable: true,
+      map: (header) => ({
+        ...header,
+        ...this.owner,
+        name: path.posix.join(target.slice(1), header.name),
+        mode: (header.mode ?? 0) | 0o200,
+      }),
+    });
+    await this.extract(archive);
+  }
+
+  private async extract(archive: AsyncIterable<unknown>): Promise<void> {
+    const body = Readable.from(archive);
+    const unreadable = new Promise((_, reject) => body.on('error', reject));
+    await Promise.race([this.container.putArchive(body, { path: '/' }), unreadable]);
+  }
+
+  dispose(): Promise<void> {
+    this.ending.abort();
+    this.removal ??= this.container.remove({ force: true, v: true }).then(() => {}, unlessGone).finally(this.onGone);
+    return this.removal;
+  }
+}

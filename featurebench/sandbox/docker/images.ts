@@ -1,0 +1,74 @@
+import type { Readable } from 'node:stream';
+import { createInterface } from 'node:readline';
+import type Docker from 'dockerode';
+import { messageOf, UserError } from '../../user-error.js';
+import type { ImageStore, PullProgress } from '../sandbox.js';
+import { statusOf } from './engine.js';
+
+interface PullRecord {
+  id?: string;
+  status?: string;
+  error?: string;
+  progressDetail?: { current?: number; total?: number };
+}
+
+/** Podman does not assume a registry, and an engine pulls every tag of a name that has none. */
+export function qualifiedName(image: string): string {
+  const [first = '', ...rest] = image.split('/');
+  const hasRegistry = rest.length > 0 && /[.:]|^localhost$/.test(first);
+  const name = hasRegistry ? image : `docker.io/${rest.length > 0 ? '' : 'library/'}${image}`;
+  return /[:@]/.test(name.split('/').at(-1) ?? '') ? name : `${name}:latest`;
+}
+
+/** FeatureBench publishes amd64 images only; other machines must ask for them, and emulate. */
+export function isFeatureBenchImage(image: string): boolean {
+  return image.includes('featurebench-specs_');
+}
+
+export function dockerImages(docker: Docker, signal: AbortSignal): ImageStore {
+  return {
+    async has(image) {
+      try {
+        await docker.getImage(image).inspect();
+        return true;
+      } catch (error) {
+        if (statusOf(error) === 404) return false;
+        throw error;
+      }
+    },
+
+    async pull(image, onProgress) {
+      try {
+        const platform = isFeatureBenchImage(image) ? { platform: 'linux/amd64' } : {};
+        const records = await docker.pull(qualifiedName(image), { ...platform, abortSignal: signal });
+        await followPull(records as Readable, onProgress);
+        await docker.getImage(image).inspect();
+      } catch (error) {
+        throw new UserError(
+          `Could not pull ${image}: ${messageOf(error).trim()}`,
+          `Check the name, the network and the free disk space. If the registry wants a login or limits pulls, run "docker login" and "docker pull ${image}", then resume.`,
+        );
+      }
+    },
+
+    async remove(image) {
+      await docker.getImage(image).remove();
+    },
+  };
+}
+
+/** The engine answers 200 at once, and reports a failure only in a later record. */
+async function followPull(records: Readable, onProgress: (progress: PullProgress) => void): Promise<void> {
+  const layers = new Map<string, PullProgress>();
+  for await (const line of createInterface({ input: records })) {
+    if (!line.trim()) continue;
+    const { id = '', status, error, progressDetail }: PullRecord = JSON.parse(line);
+    if (error) throw new Error(error);
+    const total = layers.get(id)?.total ?? progressDetail?.total ?? 0;
+    if (status === 'Downloading') layers.set(id, { bytes: progressDetail?.current ?? 0, total });
+    else if (status === 'Download complete') layers.set(id, { bytes: total, total });
+    else continue;
+    const sum = (key: keyof PullProgress) => [...layers.values()].reduce((all, layer) => all + layer[key], 0);
+    onProgress({ bytes: sum('bytes'), total: sum('total') });
+  }
+}

@@ -1,0 +1,133 @@
+import { spawn } from 'node:child_process';
+import { chmod, mkdir, realpath, rm, symlink, utimes, writeFile } from 'node:fs/promises';
+import { constants } from 'node:os';
+import path from 'node:path';
+import { execa } from 'execa';
+import { isWithin } from '../repository-files.js';
+import {
+  type Command,
+  CONTAINER_PATHS,
+  type Sandbox,
+  type SandboxFile,
+  SandboxLost,
+  type SandboxPaths,
+  type SandboxProcess,
+} from '../sandbox.js';
+import { bubblewrapArguments } from './bubblewrap.js';
+
+export const SYSTEM_PATH = '/usr/local/bin:/usr/bin:/bin';
+
+export interface FolderOptions {
+  /** Holds `testbed` and `tmp`, and goes when the sandbox goes. */
+  dir: string;
+  /** Bubblewrap's program and its view of the host, or null for plain processes. */
+  jail: { program: string; view: string[] } | null;
+  network: boolean;
+  onGone: () => void;
+}
+
+/** A sandbox whose files are a directory on the host. Each command gets its own namespaces on those files. */
+export class FolderSandbox implements Sandbox {
+  readonly paths: SandboxPaths;
+  readonly hostRepo: string;
+  readonly tools = new Map<string, string>();
+  private readonly running = new Map<number, Promise<unknown>>();
+  private removal: Promise<void> | undefined;
+
+  constructor(private readonly options: FolderOptions) {
+    const inDir = (name: string) => path.join(options.dir, name);
+    this.hostRepo = inDir('testbed');
+    this.paths = options.jail
+      ? CONTAINER_PATHS
+      : { repo: this.hostRepo, tmp: inDir('tmp'), home: inDir('tmp/home'), tools: inDir('tools') };
+  }
+
+  async writeFiles(files: SandboxFile[]): Promise<void> {
+    for (const file of files) {
+      const target = this.options.jail ? path.join(this.options.dir, file.path) : file.path;
+      await this.makeParent(target);
+      await rm(target, { force: true });
+      await writeFile(target, file.content, { flag: 'wx' });
+      await chmod(target, file.mode ?? 0o644);
+      if (file.mtime !== undefined) await utimes(target, file.mtime, file.mtime);
+    }
+  }
+
+  /** The host does the writing, so a link in the repository must not lead it outside. */
+  private async makeParent(target: string): Promise<void> {
+    const parent = path.dirname(target);
+    const real = await realpath(parent).catch(async () => {
+      await this.makeParent(parent);
+      await mkdir(parent);
+      return realpath(parent);
+    });
+    if (!isWithin(this.options.dir, real)) throw new Error(`Refused to write ${target}: it leads out of the sandbox.`);
+  }
+
+  async addTool(name: string, hostDir: string): Promise<void> {
+    this.tools.set(name, hostDir);
+    if (this.options.jail) return;
+    await mkdir(this.paths.tools, { recursive: true });
+    await symlink(hostDir, path.join(this.paths.tools, name));
+  }
+
+  async start({ argv, env }: Command): Promise<SandboxProcess> {
+    if (this.removal) throw new SandboxLost('it was disposed of');
+    const { jail } = this.options;
+    const [program = '', ...args] = jail ? [jail.program, ...this.jailArguments(argv, jail.view)] : argv;
+    const child = spawn(program, args, {
+      cwd: this.hostRepo,
+      env: { PATH: SYSTEM_PATH, HOME: this.paths.home, TMPDIR: this.paths.tmp, ...env },
+      // Its own process group, so that all of it can be killed and the terminal's Ctrl-C does not reach it.
+      detached: true,
+    });
+    const { pid } = child;
+    child.stdin.on('error', () => {});
+    const exited = new Promise<number>((resolve, reject) => {
+      child.on('error', reject);
+      child.on('exit', (code, signal) => {
+        if (pid !== undefined && this.running.delete(pid)) killGroup(pid);
+        if (this.removal) reject(new SandboxLost('it was disposed of'));
+        else if (signal && jail) reject(new SandboxLost(`bubblewrap received ${signal}`));
+        else resolve(signal ? 128 + constants.signals[signal] : (code ?? 1));
+      });
+    });
+    if (pid !== undefined) this.running.set(pid, Promise.allSettled([exited]));
+    return { stdin: child.stdin, stdout: child.stdout, stderr: child.stderr, exited };
+  }
+
+  private jailArguments(argv: string[], view: string[]): string[] {
+    const { dir, network } = this.options;
+    const binds = [
+      ...[this.paths.repo, this.paths.tmp].map((target) => ({ host: path.join(dir, target), target, writable: true })),
+      ...[...this.tools].map(([name, host]) => ({ host, target: `${this.paths.tools}/${name}`, writable: false })),
+    ];
+    return bubblewrapArguments(argv, { binds, view, network, workdir: this.paths.repo });
+  }
+
+  dispose(): Promise<void> {
+    this.removal ??= (async () => {
+      for (const pid of this.running.keys()) killGroup(pid);
+      await Promise.all(this.running.values());
+      await removeTree(this.options.dir);
+    })().finally(this.options.onGone);
+    return this.removal;
+  }
+}
+
+function killGroup(pid: number): void {
+  try {
+    process.kill(-pid, 'SIGKILL');
+  } catch {
+    // Nothing of the group is left.
+  }
+}
+
+/** Code in a sandbox can leave directories that their owner may not enter. */
+export async function removeTree(dir: string): Promise<void> {
+  const options = { recursive: true, force: true, maxRetries: 3 };
+  await rm(dir, options).catch(async () => {
+    await execa('chmod', ['-R', 'u+rwx', dir], { reject: false });
+    await execa('rm', ['-rf', dir]);
+  });
+}

@@ -1,0 +1,38 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
+import path from 'node:path';
+
+// History, caches and other environments hold copies of the gold code; the last names hold keys.
+const LEFT_OUT = /^(\.(git|hg|svn|tox|nox|\w+_cache|env)|__pycache__|config_(eval|mutation)\.toml)$/;
+
+export function isWithin(parent: string, child: string): boolean {
+  return child === parent || child.startsWith(parent.endsWith(path.sep) ? parent : parent + path.sep);
+}
+
+export interface RepositoryEntry {
+  /** Relative to the folder. */
+  name: string;
+  type: 'file' | 'directory' | 'link';
+}
+
+/** What of a folder instance goes into a sandbox, sorted, each directory before its contents. */
+export async function repositoryEntries(folder: string, secrets: string[]): Promise<RepositoryEntry[]> {
+  const root = realpathSync(folder);
+  const hidden = new Set(secrets.filter((secret) => existsSync(secret)).map((secret) => realpathSync(secret)));
+  const entries: RepositoryEntry[] = [];
+  async function visit(dir: string): Promise<void> {
+    const children = await readdir(path.join(root, dir), { withFileTypes: true });
+    for (const child of children.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+      const name = path.join(dir, child.name);
+      if (LEFT_OUT.test(child.name) || hidden.has(path.join(root, name))) continue;
+      if (child.isFile()) entries.push({ name, type: 'file' });
+      else if (child.isSymbolicLink()) entries.push({ name, type: 'link' });
+      else if (child.isDirectory() && !existsSync(path.join(root, name, 'pyvenv.cfg'))) {
+        entries.push({ name, type: 'directory' });
+        await visit(name);
+      }
+    }
+  }
+  await visit('');
+  return entries;
+}

@@ -1,0 +1,110 @@
+import type { Readable, Writable } from 'node:stream';
+import type { Interpreter } from './interpreter.js';
+
+export interface Command {
+  argv: string[];
+  env?: Record<string, string>;
+}
+
+export interface SandboxFile {
+  /** Absolute, under one of the sandbox's `paths`. */
+  path: string;
+  content: Buffer | string;
+  mode?: number;
+  /** Whole seconds since the epoch. */
+  mtime?: number;
+}
+
+/** Read both output streams: one that is left unread stalls the other. */
+export interface SandboxProcess {
+  stdin: Writable;
+  stdout: Readable;
+  stderr: Readable;
+  /** The exit code. Rejects with `SandboxLost` if the sandbox ended before the process did. */
+  exited: Promise<number>;
+}
+
+export interface SandboxPaths {
+  repo: string;
+  tmp: string;
+  home: string;
+  tools: string;
+}
+
+/** A disposable place to run untrusted code. Commands start in `paths.repo`. */
+export interface Sandbox {
+  readonly paths: SandboxPaths;
+  writeFiles(files: SandboxFile[]): Promise<void>;
+  /** Makes a host directory readable at `<paths.tools>/<name>`. */
+  addTool(name: string, hostDir: string): Promise<void>;
+  start(command: Command): Promise<SandboxProcess>;
+  /** Ends every process and removes every file. Safe to call twice. */
+  dispose(): Promise<void>;
+}
+
+/** The sandbox in which a repository is set up, once, before any untrusted code runs. */
+export interface Draft extends Sandbox {
+  readonly interpreter: Interpreter;
+  /** Takes paths outside the repository out of sight of every later sandbox. */
+  hide(paths: string[]): Promise<void>;
+  /** Turns the draft into a snapshot, and disposes of it. */
+  freeze(): Promise<Snapshot>;
+}
+
+export interface Snapshot {
+  open(options?: { network?: boolean }): Promise<Sandbox>;
+  dispose(): Promise<void>;
+}
+
+/** Where a repository and its dependencies come from. */
+export interface Environment {
+  image: string;
+  /** A host folder with the repository. Without one, the image holds it. */
+  folder?: string | undefined;
+  python?: string | undefined;
+}
+
+export interface PullProgress {
+  bytes: number;
+  total: number;
+}
+
+export interface ImageStore {
+  has(image: string): Promise<boolean>;
+  pull(image: string, onProgress: (progress: PullProgress) => void): Promise<void>;
+  remove(image: string): Promise<void>;
+}
+
+export interface Backend {
+  readonly name: 'docker' | 'local';
+  /** False when code runs as a plain process on the host. */
+  readonly isolated: boolean;
+  /** Absent where sandboxes do not come from images. */
+  readonly images?: ImageStore;
+  draft(environment: Environment): Promise<Draft>;
+  /** Removes all that carries this backend's label, what a killed process left behind included. */
+  sweep(): Promise<void>;
+  /** Disposes of every open sandbox, refuses new ones, and sweeps. */
+  close(): Promise<void>;
+}
+
+export interface BackendOptions {
+  /** Names the owner of every resource, so that a sweep spares other runs. */
+  label: string;
+  /** Host files and folders that no sandbox may see, even when they lie inside a repository or an interpreter. */
+  secrets: string[];
+  memoryMb: number;
+}
+
+export const CONTAINER_PATHS: SandboxPaths = {
+  repo: '/testbed',
+  tmp: '/tmp',
+  home: '/tmp/home',
+  tools: '/opt/specguard',
+};
+
+export class SandboxLost extends Error {
+  constructor(detail: string) {
+    super(`The sandbox ended early: ${detail}.`);
+  }
+}

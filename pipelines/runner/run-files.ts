@@ -1,0 +1,61 @@
+import { createHash } from 'node:crypto';
+import { mkdir, readFile } from 'node:fs/promises';
+import path from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import type { z } from 'zod';
+import { checked } from '../../featurebench/input-files.js';
+import { codeOf, messageOf, UserError } from '../../featurebench/user-error.js';
+
+/** The version of the layout and files of a run directory. */
+export const FORMAT_VERSION = 1;
+
+/** An id as one file name that stays in its directory. Ordinary ids are left as they are. */
+export function fileName(id: string): string {
+  const escaped = (character: string) => Buffer.from(character).toString('hex').toUpperCase().replace(/../g, '%$&');
+  return id.replace(/^\.|[^\w.@+=,[\]-]/gu, escaped);
+}
+
+export function digest(...values: unknown[]): string {
+  return createHash('sha256').update(JSON.stringify(values)).digest('hex').slice(0, 16);
+}
+
+/** The run cannot record its results, so it must stop. */
+export class CannotWrite extends UserError {
+  constructor(file: string, cause: unknown) {
+    super(
+      `Cannot write ${file}: ${codeOf(cause) === 'ENOSPC' ? 'the disk is full' : messageOf(cause)}.`,
+      'Results so far are whole. Make room or fix the permissions, then resume.',
+    );
+  }
+}
+
+/** The file appears whole or not at all. */
+export async function writeText(file: string, text: string): Promise<void> {
+  try {
+    await mkdir(path.dirname(file), { recursive: true });
+    await writeFileAtomic(file, text);
+  } catch (error) {
+    throw new CannotWrite(file, error);
+  }
+}
+
+export function writeJson(file: string, value: unknown): Promise<void> {
+  return writeText(file, `${JSON.stringify(value, null, 2)}\n`);
+}
+
+export function writeJsonLines(file: string, values: unknown[]): Promise<void> {
+  return writeText(file, values.map((value) => `${JSON.stringify(value)}\n`).join(''));
+}
+
+/** A file of the run, or undefined if it is not there. */
+export async function readJson<T>(file: string, schema: z.ZodType<T>): Promise<T | undefined> {
+  const remedy = 'Restore the file, or delete it and resume to have that work done again.';
+  let value: unknown;
+  try {
+    value = JSON.parse(await readFile(file, 'utf8'));
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return undefined;
+    throw new UserError(`Cannot read ${file}: ${messageOf(error)}.`, remedy);
+  }
+  return checked(schema, value, file, remedy);
+}

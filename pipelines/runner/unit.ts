@@ -1,0 +1,71 @@
+import path from 'node:path';
+import { z } from 'zod';
+import { codeOf, messageOf, UserError } from '../../featurebench/user-error.js';
+import type { Run } from './run.js';
+import { CannotWrite, readJson, writeJson } from './run-files.js';
+
+/** A hash for each thing that a result depends on, under the name that a message should call it. */
+export type Inputs = Record<string, string>;
+
+/** The keys that every unit's file has. */
+export const unitSchema = z.object({
+  inputs: z.record(z.string(), z.string()).optional(),
+  /** Set when the unit failed through no fault of what is measured. Such a result is never kept on a resume. */
+  infra_failure: z.string().optional(),
+});
+
+export type UnitResult = z.infer<typeof unitSchema>;
+
+/** One piece of work, and the one file that it writes. */
+export interface Unit<T extends UnitResult> {
+  /** Relative to the run directory. */
+  file: string;
+  schema: z.ZodType<T>;
+  inputs: Inputs;
+  /** Whether a finished result with the same inputs is kept. */
+  reuse: boolean;
+  /** How often to try when `compute` throws. */
+  tries: number;
+  compute(previous: T | undefined): Promise<T>;
+  /** The result to store when `compute` has thrown on every try. */
+  failed(previous: T | undefined): T;
+}
+
+/** The names of the inputs that have changed since a result was stored. One without hashes is taken on trust. */
+export function changedInputs({ inputs: stored }: UnitResult, inputs: Inputs): string[] {
+  return stored ? Object.keys(inputs).filter((name) => stored[name] !== inputs[name]) : [];
+}
+
+export function isFinished<T extends UnitResult>(result: T | undefined, inputs: Inputs): boolean {
+  return result !== undefined && result.infra_failure === undefined && changedInputs(result, inputs).length === 0;
+}
+
+/** Does a unit unless its result can be kept. Work that a stop cut short leaves no file. */
+export async function runUnit<T extends UnitResult>(run: Run, unit: Unit<T>): Promise<{ result: T; reused: boolean }> {
+  const file = path.join(run.dir, unit.file);
+  // A file that cannot be read holds nothing worth keeping; paid ones are checked before any unit runs.
+  const previous = await readJson(file, unit.schema).catch(() => undefined);
+  if (previous && unit.reuse && isFinished(previous, unit.inputs)) return { result: previous, reused: true };
+
+  const result = { ...(await attempt(run, unit, previous)), inputs: unit.inputs };
+  await writeJson(file, result);
+  run.log.info({ unit: unit.file, infra_failure: result.infra_failure }, 'unit done');
+  return { result, reused: false };
+}
+
+async function attempt<T extends UnitResult>(run: Run, unit: Unit<T>, previous: T | undefined): Promise<T> {
+  for (let tried = 1; ; tried += 1) {
+    run.signal.throwIfAborted();
+    try {
+      return await unit.compute(previous);
+    } catch (error) {
+      run.signal.throwIfAborted();
+      if (error instanceof CannotWrite) throw error;
+      if (codeOf(error) === 'ENOSPC') throw new CannotWrite((error as NodeJS.ErrnoException).path ?? run.dir, error);
+      run.log.warn({ unit: unit.file, tried, err: error }, 'unit failed');
+      if (tried >= unit.tries || error instanceof UserError) {
+        return { ...unit.failed(previous), infra_failure: messageOf(error) };
+      }
+    }
+  }
+}

@@ -1,0 +1,143 @@
+import { type PythonSandbox, runScript } from '../../featurebench/instances/python-sandbox.js';
+import { buildWorkspace, type Workspace } from '../../featurebench/instances/workspace.js';
+import { runOrThrow } from '../../featurebench/sandbox/run-command.js';
+import type { Backend, Environment, SandboxFile } from '../../featurebench/sandbox/sandbox.js';
+import { applyPatch, type Contents, PatchRejected } from './apply-patch.js';
+import { patchedFiles } from './patch-text.js';
+import type { Task, TaskGroup } from './task.js';
+
+interface RepoFile {
+  content: Buffer;
+  mode: number;
+  mtime: number;
+}
+
+/** The files in which a state differs from gold, by path in the repository. Null is a file that it lacks. */
+export type CodeState = Map<string, RepoFile | null>;
+
+export interface CodeStates {
+  /** Gold's version of every file that any of the others changes. */
+  gold: CodeState;
+  /** By spec id. A patch that does not apply spoils only the arms that need it. */
+  violating: Map<string, CodeState | Error>;
+}
+
+/** Builds gold: the instance's repository with the mask and then the gold patch applied. */
+export function buildGold(
+  backend: Backend,
+  environment: Environment,
+  group: TaskGroup,
+  options: { restoreTests: boolean },
+): Promise<Workspace> {
+  const sources = filesOf([group.gold_patch, ...group.surviving_specs.map((task) => task.mutant_patch)]);
+  async function edit(sandbox: PythonSandbox): Promise<void> {
+    const patches = [group.mask_patch, group.gold_patch, options.restoreTests ? group.test_patch : ''];
+    const before = await readFiles(sandbox, filesOf(patches));
+    const masked = await applyNamed('mask_patch', contentsOf(before), group.mask_patch);
+    let after = await applyNamed('gold_patch', masked, group.gold_patch);
+    if (options.restoreTests) after = await applyPatch(after, group.test_patch, { reverse: true }).catch(() => after);
+    await writeState(sandbox, difference(before, after));
+  }
+  return buildWorkspace(backend, environment, { sources, edit });
+}
+
+/**
+ * Works out each task's violating implementation, in a sandbox on gold. A changed file keeps gold's mtime, which
+ * would make gold's bytecode look valid after an edit of the same length, so it comes with bytecode of its own.
+ */
+export async function prepareStates(sandbox: PythonSandbox, tasks: Task[]): Promise<CodeStates> {
+  const before = await readFiles(sandbox, filesOf(tasks.map((task) => task.mutant_patch)));
+  const gold: CodeState = new Map(before);
+  const violating: CodeStates['violating'] = new Map();
+  for (const { spec, mutant_patch } of tasks) {
+    try {
+      const after = await applyNamed(`mutant_patch of ${spec.spec_id}`, contentsOf(before), mutant_patch);
+      violating.set(spec.spec_id, difference(before, after));
+    } catch (error) {
+      if (!(error instanceof PatchRejected)) throw error;
+      violating.set(spec.spec_id, error);
+    }
+  }
+  await addBytecode(sandbox, [gold, ...[...violating.values()].filter((state) => state instanceof Map)]);
+  return { gold, violating };
+}
+
+/**
+ * The files to write for the violating implementation `specId`, or for gold if it is null. Every file that one of
+ * `peers` changes is written too, so that no timestamp tells these states apart.
+ */
+export function stateAmong(states: CodeStates, specId: string | null, peers: string[] = []): CodeState {
+  const own = specId === null ? new Map() : states.violating.get(specId);
+  if (!own || own instanceof Error) throw own ?? new Error(`No code state was prepared for ${specId}.`);
+  const result: CodeState = new Map();
+  for (const peer of peers.map((id) => states.violating.get(id))) {
+    for (const name of peer instanceof Map ? peer.keys() : []) result.set(name, states.gold.get(name) ?? null);
+  }
+  return new Map([...result, ...own]);
+}
+
+/** Puts a state into a sandbox on gold. `extra` files go in with it, which saves a round trip. */
+export async function writeState(
+  sandbox: PythonSandbox,
+  state: CodeState,
+  extra: SandboxFile[] = [],
+): Promise<void> {
+  const absent = [...state].flatMap(([name, file]) => (file ? [] : [name]));
+  if (absent.length > 0) await runOrThrow(sandbox, 'remove files', { argv: ['rm', '-f', '--', ...absent] });
+  const files = [...state].flatMap(([name, file]) => (file ? [{ path: `${sandbox.paths.repo}/${name}`, ...file }] : []));
+  await sandbox.writeFiles([...files, ...extra]);
+}
+
+/** Puts in a state for an agent to explore, leaving no trace of gold or of which files differ from it. */
+export async function writeStateUnmarked(sandbox: PythonSandbox, state: CodeState): Promise<void> {
+  await writeState(sandbox, state);
+  await runScript(sandbox, 'pipelines/tasks/level_repository.py', [...state.keys()]);
+}
+
+function filesOf(patches: string[]): string[] {
+  return [...new Set(patches.flatMap(patchedFiles))];
+}
+
+function contentsOf(files: Map<string, RepoFile>): Contents {
+  return new Map([...files].map(([name, file]) => [name, file.content]));
+}
+
+async function applyNamed(field: string, files: Contents, patch: string): Promise<Contents> {
+  return applyPatch(files, patch).catch((error) => {
+    if (!(error instanceof PatchRejected)) throw error;
+    throw new PatchRejected(
+      `The ${field} does not apply: ${error.message}. Check that the instance holds the code that the task was made from.`,
+    );
+  });
+}
+
+async function readFiles(sandbox: PythonSandbox, names: string[]): Promise<Map<string, RepoFile>> {
+  type Answer = Record<string, Omit<RepoFile, 'content'> & { content: string }>;
+  const answer = await runScript<Answer>(sandbox, 'pipelines/tasks/read_files.py', names);
+  return new Map(
+    Object.entries(answer).map(([name, file]) => [name, { ...file, content: Buffer.from(file.content, 'base64') }]),
+  );
+}
+
+function difference(before: Map<string, RepoFile>, after: Contents): CodeState {
+  const asNew = { mode: 0o644, mtime: Math.max(0, ...[...before.values()].map((file) => file.mtime)) };
+  const state: CodeState = new Map();
+  for (const name of before.keys()) if (!after.has(name)) state.set(name, null);
+  for (const [name, content] of after) {
+    const old = before.get(name);
+    if (!old?.content.equals(content)) state.set(name, { ...(old ?? asNew), content });
+  }
+  return state;
+}
+
+async function addBytecode(sandbox: PythonSandbox, states: CodeState[]): Promise<void> {
+  const sources = states.flatMap((state) =>
+    [...state].flatMap(([name, file]) => (file && name.endsWith('.py') ? [{ state, name, ...file }] : [])),
+  );
+  const job = sources.map(({ name, content, mtime }) => ({ name, mtime, content: content.toString('base64') }));
+  const compiled = await runScript<{ name: string; content: string }[]>(sandbox, 'pipelines/tasks/compile_sources.py', job);
+  for (const [index, { name, content }] of compiled.entries()) {
+    const source = sources[index];
+    source?.state.set(name, { content: Buffer.from(content, 'base64'), mode: 0o644, mtime: source.mtime });
+  }
+}
