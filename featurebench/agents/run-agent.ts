@@ -17,8 +17,7 @@ export interface AgentJob extends Omit<GatewayOptions, 'routes' | 'model'> {
 }
 
 export type Ending =
-  | { reason: 'finished' | 'step_budget' | 'timeout' }
-  | { reason: 'provider_failure'; failure: Failure };
+  { reason: 'finished' | 'step_budget' | 'timeout' } | { reason: 'provider_failure'; failure: Failure };
 
 export interface AgentRun {
   ending: Ending;
@@ -47,12 +46,14 @@ export async function runAgent(sandbox: PythonSandbox, job: AgentJob): Promise<A
     onConnection: (connection) => gateway.accept(connection),
     onOutput: (chunk) => output.add(chunk),
   });
-  const stop = await Promise.race([gateway.halted, running, deadline(job.timeoutSeconds, gateway, over.signal)]).finally(
-    () => {
-      over.abort();
-      return gateway.close();
-    },
-  );
+  const stop = await Promise.race([
+    gateway.halted,
+    running,
+    deadline(job.timeoutSeconds, gateway, over.signal),
+  ]).finally(() => {
+    over.abort();
+    return gateway.close();
+  });
 
   const text = output.bytes().toString();
   const { steps, replayedSteps, refusals, failures } = gateway;

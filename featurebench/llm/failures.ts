@@ -26,7 +26,8 @@ export const FATAL_REMEDIES: Partial<Record<FailureType, string>> = {
 
 const OVERFLOW =
   /context[_ ](length|window|limit)|model_context_window|prompt is too long|input is too long|prompt exceeds max length|too many (input )?tokens|request_too_large/i;
-const NO_BALANCE = /insufficient[_ ](quota|balance|credit|funds)|credit balance|billing_(error|hard_limit)|current quota/i;
+const NO_BALANCE =
+  /insufficient[_ ](quota|balance|credit|funds)|credit balance|billing_(error|hard_limit)|current quota/i;
 
 export function isRetried(failure: Failure): boolean {
   return RETRIED.includes(failure.type);

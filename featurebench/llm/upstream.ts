@@ -33,7 +33,8 @@ const dispatchers = new Map<number, EnvHttpProxyAgent>();
 
 function dispatcherFor(silenceSeconds: number): EnvHttpProxyAgent {
   const timeout = silenceSeconds * 1000;
-  const dispatcher = dispatchers.get(timeout) ?? new EnvHttpProxyAgent({ headersTimeout: timeout, bodyTimeout: timeout });
+  const dispatcher =
+    dispatchers.get(timeout) ?? new EnvHttpProxyAgent({ headersTimeout: timeout, bodyTimeout: timeout });
   dispatchers.set(timeout, dispatcher);
   return dispatcher;
 }
@@ -99,7 +100,9 @@ async function attemptCall(request: UpstreamRequest, patience: Patience, signal:
   const payloads = payloadsOf(body, streamed);
   const { completed, error, usage } = request.protocol.read(payloads, streamed);
   if (completed) return { reply, payloads, usage, seconds: seconds() };
-  const failure = error ? classifyFailure(200, JSON.stringify(error)) : lost('stream_disconnect', 'The reply ended early');
+  const failure = error
+    ? classifyFailure(200, JSON.stringify(error))
+    : lost('stream_disconnect', 'The reply ended early');
   return { failure, reply, usage, seconds: seconds() };
 }
 

@@ -12,10 +12,11 @@ export interface BackendNeeds {
   allowUnisolated: boolean;
 }
 
-export async function chooseBackend(needs: BackendNeeds, options: BackendOptions): Promise<Backend> {
+export async function chooseBackend(needs: BackendNeeds): Promise<(options: BackendOptions) => Backend> {
   if (needs.wanted !== 'local') {
     const engine = await (await import('./docker/engine.js')).findEngine();
-    if (engine) return (await import('./docker/backend.js')).dockerBackend(engine, options);
+    const { dockerBackend } = await import('./docker/backend.js');
+    if (engine) return (options) => dockerBackend(engine, options);
     if (needs.wanted === 'docker' || needs.imageOnly) {
       const reason = needs.imageOnly ? `, and ${needs.imageOnly} exists only as an image` : '';
       throw new UserError(
@@ -37,5 +38,5 @@ export async function chooseBackend(needs: BackendNeeds, options: BackendOptions
       'Start Docker, or install bubblewrap (on Debian and Ubuntu: apt install bubblewrap). To run the code as a plain process with your own rights, pass --allow-unisolated.',
     );
   }
-  return localBackend(bubblewrap, options);
+  return (options) => localBackend(bubblewrap, options);
 }

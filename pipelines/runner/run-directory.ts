@@ -14,7 +14,10 @@ function localTimestamp(time: Date): string {
 
 /** Makes `<outputDir>/runs/<timestamp>__<tag>`. */
 export async function createRunDirectory(outputDir: string, tag = ''): Promise<string> {
-  const label = tag.replace(/[^\w.-]+/g, '-').replace(/^-+|-+$/g, '').slice(0, 100);
+  const label = tag
+    .replace(/[^\w.-]+/g, '-')
+    .replace(/^-+|-+$/g, '')
+    .slice(0, 100);
   const runs = path.resolve(outputDir, 'runs');
   // Two runs that start in the same second get different names.
   for (let time = Date.now(); ; time += 1000) {

@@ -21,7 +21,10 @@ export async function lockRun(dir: string, onLost: (error: Error) => void): Prom
   try {
     const release = await lockfile.lock(dir, { lockfilePath, stale: STALE_SECONDS * 1000, onCompromised });
     await writeFile(ownerFile, `${hostname()} ${process.pid}`);
-    return () => rm(ownerFile, { force: true }).then(release).catch(() => {});
+    return () =>
+      rm(ownerFile, { force: true })
+        .then(release)
+        .catch(() => {});
   } catch (error) {
     if (codeOf(error) !== 'ELOCKED') throw new CannotWrite(lockfilePath, error);
     throw new UserError(

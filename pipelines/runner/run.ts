@@ -34,7 +34,9 @@ export async function withRun<T>(dir: string, work: (run: Run) => Promise<T>): P
   const progress = new Progress();
   try {
     const logFile = path.join(dir, 'pipeline.log');
-    const sink = destination({ dest: logFile, sync: true }).on('error', (error) => stop(new CannotWrite(logFile, error)));
+    const sink = destination({ dest: logFile, sync: true }).on('error', (error) =>
+      stop(new CannotWrite(logFile, error)),
+    );
     const log = pino({ base: null, timestamp: stdTimeFunctions.isoTime }, sink);
     const warn = (message: string) => {
       log.warn(message);

@@ -4,7 +4,7 @@ import { runOrThrow } from '../../featurebench/sandbox/run-command.js';
 import type { Backend, Environment, SandboxFile } from '../../featurebench/sandbox/sandbox.js';
 import { applyPatch, type Contents, PatchRejected } from './apply-patch.js';
 import { patchedFiles } from './patch-text.js';
-import type { Task, TaskGroup } from './task.js';
+import type { TaskGroup } from './task.js';
 
 interface RepoFile {
   content: Buffer;
@@ -45,7 +45,10 @@ export function buildGold(
  * Works out each task's violating implementation, in a sandbox on gold. A changed file keeps gold's mtime, which
  * would make gold's bytecode look valid after an edit of the same length, so it comes with bytecode of its own.
  */
-export async function prepareStates(sandbox: PythonSandbox, tasks: Task[]): Promise<CodeStates> {
+export async function prepareStates(
+  sandbox: PythonSandbox,
+  tasks: { spec: { spec_id: string }; mutant_patch: string }[],
+): Promise<CodeStates> {
   const before = await readFiles(sandbox, filesOf(tasks.map((task) => task.mutant_patch)));
   const gold: CodeState = new Map(before);
   const violating: CodeStates['violating'] = new Map();
@@ -77,14 +80,12 @@ export function stateAmong(states: CodeStates, specId: string | null, peers: str
 }
 
 /** Puts a state into a sandbox on gold. `extra` files go in with it, which saves a round trip. */
-export async function writeState(
-  sandbox: PythonSandbox,
-  state: CodeState,
-  extra: SandboxFile[] = [],
-): Promise<void> {
+export async function writeState(sandbox: PythonSandbox, state: CodeState, extra: SandboxFile[] = []): Promise<void> {
   const absent = [...state].flatMap(([name, file]) => (file ? [] : [name]));
   if (absent.length > 0) await runOrThrow(sandbox, 'remove files', { argv: ['rm', '-f', '--', ...absent] });
-  const files = [...state].flatMap(([name, file]) => (file ? [{ path: `${sandbox.paths.repo}/${name}`, ...file }] : []));
+  const files = [...state].flatMap(([name, file]) =>
+    file ? [{ path: `${sandbox.paths.repo}/${name}`, ...file }] : [],
+  );
   await sandbox.writeFiles([...files, ...extra]);
 }
 
@@ -135,7 +136,11 @@ async function addBytecode(sandbox: PythonSandbox, states: CodeState[]): Promise
     [...state].flatMap(([name, file]) => (file && name.endsWith('.py') ? [{ state, name, ...file }] : [])),
   );
   const job = sources.map(({ name, content, mtime }) => ({ name, mtime, content: content.toString('base64') }));
-  const compiled = await runScript<{ name: string; content: string }[]>(sandbox, 'pipelines/tasks/compile_sources.py', job);
+  const compiled = await runScript<{ name: string; content: string }[]>(
+    sandbox,
+    'pipelines/tasks/compile_sources.py',
+    job,
+  );
   for (const [index, { name, content }] of compiled.entries()) {
     const source = sources[index];
     source?.state.set(name, { content: Buffer.from(content, 'base64'), mode: 0o644, mtime: source.mtime });

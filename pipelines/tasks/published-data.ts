@@ -22,7 +22,8 @@ const FILES = [
     name: 'full_set.jsonl',
     expected: 291,
     of: 'tasks',
-    count: async (file: string) => (await readTaskFile(file, () => {})).flatMap((group) => group.surviving_specs).length,
+    count: async (file: string) =>
+      (await readTaskFile(file, () => {})).flatMap((group) => group.surviving_specs).length,
   },
 ];
 
@@ -41,7 +42,10 @@ export async function pullPublishedData(options: PullOptions): Promise<{ file: s
     for (const { name, expected, of, count } of FILES) {
       const url = `${options.baseUrl.replace(/\/+$/, '')}/${name}`;
       const refuse = (problem: string) =>
-        new UserError(`${url}: ${problem}`, 'Nothing was changed. Check the network, or name a mirror with --base-url.');
+        new UserError(
+          `${url}: ${problem}`,
+          'Nothing was changed. Check the network, or name a mirror with --base-url.',
+        );
       const file = path.join(staging, name);
       await download(url, file, options).catch((error) => {
         options.signal.throwIfAborted();
@@ -63,7 +67,9 @@ async function download(url: string, file: string, { signal, onProgress }: PullO
   const response = await fetch(url, { dispatcher: new EnvHttpProxyAgent(), signal });
   if (!response.ok || !response.body) throw new Error(`HTTP ${response.status}`);
   // The length of a compressed reply says nothing about the file's.
-  const total = response.headers.has('content-encoding') ? null : Number(response.headers.get('content-length')) || null;
+  const total = response.headers.has('content-encoding')
+    ? null
+    : Number(response.headers.get('content-length')) || null;
   let bytes = 0;
   async function* counted(chunks: AsyncIterable<Uint8Array>) {
     for await (const chunk of chunks) {

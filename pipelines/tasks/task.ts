@@ -2,7 +2,10 @@ import { z } from 'zod';
 
 const id = z.string().trim().min(1, 'it is empty').max(150, 'it is over 150 characters');
 const patch = z.string().refine((text) => text.trim() !== '', 'the patch is empty');
-const optionalText = z.string().nullish().transform((text) => text ?? '');
+const optionalText = z
+  .string()
+  .nullish()
+  .transform((text) => text ?? '');
 
 /** Paths in task files are relative to the repository, or absolute as inside a container. */
 export function repositoryPath(file: string): string {
@@ -19,7 +22,10 @@ export const specSchema = z.looseObject({
   spec_id: id,
   text: z.string().refine((text) => text.trim() !== '', 'it is empty'),
   category: z.string().default('unknown'),
-  code_mapping: z.array(mappingSchema.catch({ file: '', function: '' })).nullish().transform((list) => list ?? []),
+  code_mapping: z
+    .array(mappingSchema.catch({ file: '', function: '' }))
+    .nullish()
+    .transform((list) => list ?? []),
 });
 
 const probeSchema = z.looseObject({
@@ -29,7 +35,10 @@ const probeSchema = z.looseObject({
   shared_lines: z.number().nullish(),
 });
 
-const probesSchema = z.array(probeSchema).nullish().transform((list) => list ?? []);
+const probesSchema = z
+  .array(probeSchema)
+  .nullish()
+  .transform((list) => list ?? []);
 
 /** One line of a schema-3 task file, less the keys that evaluation does not use. */
 export const taskRecordSchema = z.object({

@@ -14,7 +14,13 @@ function readUsage(value: unknown): Usage | null {
   if (!data) return null;
   const cached = data.input_tokens_details?.cached_tokens ?? 0;
   const reasoning = data.output_tokens_details?.reasoning_tokens ?? 0;
-  return { input: data.input_tokens - cached, cache_read: cached, cache_write: 0, output: data.output_tokens, reasoning };
+  return {
+    input: data.input_tokens - cached,
+    cache_read: cached,
+    cache_write: 0,
+    output: data.output_tokens,
+    reasoning,
+  };
 }
 
 /** OpenAI's Responses API. */

@@ -4,7 +4,7 @@ import type Docker from 'dockerode';
 import tarFs from 'tar-fs';
 import tarStream from 'tar-stream';
 import { runOrThrow } from '../run-command.js';
-import { type Command, CONTAINER_PATHS, type Sandbox, type SandboxFile } from '../sandbox.js';
+import { CONTAINER_PATHS, type Command, type Sandbox, type SandboxFile } from '../sandbox.js';
 import { unlessGone } from './engine.js';
 import { startExec } from './exec.js';
 
@@ -124,7 +124,10 @@ export class ContainerSandbox implements Sandbox {
 
   dispose(): Promise<void> {
     this.ending.abort();
-    this.removal ??= this.container.remove({ force: true, v: true }).then(() => {}, unlessGone).finally(this.onGone);
+    this.removal ??= this.container
+      .remove({ force: true, v: true })
+      .then(() => {}, unlessGone)
+      .finally(this.onGone);
     return this.removal;
   }
 }

@@ -1,6 +1,7 @@
-import type { Readable } from 'node:stream';
 import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
 import type Docker from 'dockerode';
+import { isFeatureBenchImage } from '../../instances/instance-list.js';
 import { messageOf, UserError } from '../../user-error.js';
 import type { ImageStore, PullProgress } from '../sandbox.js';
 import { statusOf } from './engine.js';
@@ -18,11 +19,6 @@ export function qualifiedName(image: string): string {
   const hasRegistry = rest.length > 0 && /[.:]|^localhost$/.test(first);
   const name = hasRegistry ? image : `docker.io/${rest.length > 0 ? '' : 'library/'}${image}`;
   return /[:@]/.test(name.split('/').at(-1) ?? '') ? name : `${name}:latest`;
-}
-
-/** FeatureBench publishes amd64 images only; other machines must ask for them, and emulate. */
-export function isFeatureBenchImage(image: string): boolean {
-  return image.includes('featurebench-specs_');
 }
 
 export function dockerImages(docker: Docker, signal: AbortSignal): ImageStore {

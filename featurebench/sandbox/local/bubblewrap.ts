@@ -38,7 +38,10 @@ export async function findBubblewrap(): Promise<string | null> {
 export function viewArguments(view: HostView): string[] {
   const system = SYSTEM.filter((dir) => existsSync(dir));
   const links = system.filter((dir) => lstatSync(dir).isSymbolicLink());
-  const roots = [...system.filter((dir) => !links.includes(dir)), ...SYSTEM_SETTINGS.filter((file) => existsSync(file))];
+  const roots = [
+    ...system.filter((dir) => !links.includes(dir)),
+    ...SYSTEM_SETTINGS.filter((file) => existsSync(file)),
+  ];
   const hidden = view.hidden.filter((entry) => existsSync(entry)).map((entry) => realpathSync(entry));
   const nearest = (entry: string, among: string[]) =>
     Math.max(-1, ...among.filter((parent) => isWithin(parent, entry)).map((parent) => parent.length));

@@ -5,8 +5,8 @@ import path from 'node:path';
 import { execa } from 'execa';
 import { isWithin } from '../repository-files.js';
 import {
-  type Command,
   CONTAINER_PATHS,
+  type Command,
   type Sandbox,
   type SandboxFile,
   SandboxLost,

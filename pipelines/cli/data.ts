@@ -1,0 +1,43 @@
+import { Command, Option } from 'commander';
+import { abortOnInterrupt } from '../runner/interrupt.js';
+import { formatBytes, Progress } from '../runner/progress.js';
+import { orVariable } from './option-values.js';
+
+const PUBLISHED_DATA =
+  'https://raw.githubusercontent.com/coxhin/SpecGuardBench/f378ec007e7863258aea998d5505027e16f46d0e/data';
+
+const EXAMPLE = `
+Example:
+  specguard data pull && specguard eval --spec-subset data/lite_set.tsv`;
+
+async function pull({ baseUrl, outputDir }: { baseUrl: string; outputDir: string }): Promise<void> {
+  const { pullPublishedData } = await import('../tasks/published-data.js');
+  const controller = new AbortController();
+  abortOnInterrupt(controller);
+  const progress = new Progress();
+  const meter = progress.meter();
+  const files = await pullPublishedData({
+    baseUrl,
+    dir: outputDir,
+    signal: controller.signal,
+    onProgress: (name, bytes, total) =>
+      meter.update(
+        total ? bytes / total : 0,
+        `${name}: ${formatBytes(bytes)}${total ? ` of ${formatBytes(total)}` : ''}`,
+      ),
+  }).finally(() => progress.close());
+  for (const { file, holds } of files) console.log(`${file}: ${holds}`);
+}
+
+export function dataCommand(): Command {
+  const baseUrl = new Option('--base-url <url>', 'where the three files are').default(PUBLISHED_DATA, 'on GitHub');
+  const data = new Command('data').description('Get the published data.');
+  data
+    .command('pull')
+    .description("Download SpecGuardBench's Full Set (46 MB), Lite Set and instance list.")
+    .addOption(orVariable(baseUrl, 'SPECGUARD_DATA_URL'))
+    .option('--output-dir <dir>', 'where to put them', 'data')
+    .addHelpText('after', EXAMPLE)
+    .action(pull);
+  return data;
+}

@@ -1,0 +1,93 @@
+import { Command, Option } from 'commander';
+import type { Flags } from '../eval/settings/settings.js';
+import { listOf, oneOf, orVariable, wholeNumber } from './option-values.js';
+
+const EXIT_INCOMPLETE = 3;
+const MAX_LIMIT = 2_000_000;
+
+const EXAMPLES = `
+Flags beat variables, which beat the config file, which beats the paper's settings.
+Exit codes: 0 done; 1 bad input; 3 finished, but some units failed; 130 interrupted.
+
+Examples:
+  specguard eval                                      the starter set, with no key
+  specguard eval --baseline files                     its example harnesses
+  specguard eval --baseline codex --spec-subset data/lite_set.tsv
+  specguard eval --resume latest --skip-existing`;
+
+const option = (flags: string, description: string) => new Option(flags, description);
+
+const OPTIONS: Record<string, Option[]> = {
+  'Tasks:': [
+    orVariable(
+      option('--mutation-output <file>', 'task file (default: data/full_set.jsonl, else the starter set)'),
+      'MUTATION_OUTPUT',
+    ),
+    orVariable(option('--spec-subset <file>', 'only the tasks listed, as "instance spec" lines'), 'SPEC_SUBSET'),
+    option('--instance-ids <ids...>', 'only these instances').argParser(listOf(String)),
+    option('--instances <file>', 'instance list (default: instances.jsonl beside the task file)'),
+  ],
+  'Agent:': [
+    orVariable(
+      option('--baseline <name>', 'witness, noop, files, or an agent (default: codex with a config, else witness)'),
+      'BASELINE',
+    ),
+    orVariable(option('--model <name>', "model (default: the baseline's)"), 'MODEL'),
+    option('--harnesses <dir>', 'for the files baseline: <dir>/<instance_id>/<spec_id>.py'),
+    orVariable(option('--config-path <file>', 'config file (default: the nearest config_eval.toml)'), 'CONFIG_PATH'),
+    orVariable(
+      option('--max-agent-steps <n>', 'model calls for each task, 0 for no limit (default: 80)'),
+      'MAX_AGENT_STEPS',
+    ).argParser(wholeNumber(0, MAX_LIMIT)),
+    orVariable(
+      option('--timeout <seconds>', 'time for each agent run, 0 for no limit (default: 0)'),
+      'TIMEOUT',
+    ).argParser(wholeNumber(0, MAX_LIMIT)),
+    oneOf(
+      orVariable(
+        option('--stage2-reference-state <state>', 'the code that the agent sees (default: gold)'),
+        'STAGE2_REFERENCE_STATE',
+      ),
+      ['gold', 'mutant'],
+    ),
+    oneOf(orVariable(option('--egress <mode>', "the agent's network (default: api_only)"), 'EGRESS'), [
+      'api_only',
+      'open',
+    ]),
+    option('--harness-form <form>', 'factory_oracle is the only one'),
+  ],
+  'Sandbox:': [
+    oneOf(option('--sandbox <kind>', 'where code runs (default: docker if an engine answers)'), ['docker', 'local']),
+    option('--image <name>', "replaces every instance's image"),
+    option('--python <path>', "replaces every instance's interpreter"),
+    orVariable(option('--n-concurrent <n>', 'sandboxes at once (default: 12)'), 'N_CONCURRENT').argParser(
+      wholeNumber(1, 10_000),
+    ),
+    option('--prune-images', 'remove each image that this run pulled when its tasks are done'),
+    option('--allow-unisolated', 'with neither Docker nor bubblewrap, run code as plain processes'),
+  ],
+  'Run:': [
+    option('--output-dir <dir>', 'results go to <dir>/runs/ (default: eval_output)'),
+    orVariable(option('--tag <text>', "added to the run directory's name"), 'TAG'),
+    option('--resume <dir|latest>', 'go on with an earlier run; finished agent work is kept'),
+    option('--skip-existing', 'on a resume, keep finished arms too'),
+    option('--stages <n...>', '1 assemble, 2 agent, 3 harness, 4 analyse, 5 metrics (default: all)').argParser(
+      listOf(wholeNumber(1, 5)),
+    ),
+    oneOf(option('--redo-agent <which>', 'on a resume, pay again for tasks whose inputs changed, or for all'), [
+      'changed',
+      'all',
+    ]),
+  ],
+};
+
+export function evalCommand(): Command {
+  const command = new Command('eval').description('Have an agent write harnesses, run them, and report the metrics.');
+  for (const [heading, options] of Object.entries(OPTIONS)) {
+    for (const entry of options) command.addOption(entry.helpGroup(heading));
+  }
+  return command.addHelpText('after', EXAMPLES).action(async (flags: Flags) => {
+    const { evaluate } = await import('../eval/evaluate.js');
+    if (!(await evaluate(flags))) process.exitCode = EXIT_INCOMPLETE;
+  });
+}

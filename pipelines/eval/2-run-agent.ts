@@ -1,0 +1,91 @@
+import { existsSync, statSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import path from 'node:path';
+import { readText } from '../../featurebench/input-files.js';
+import { UserError } from '../../featurebench/user-error.js';
+import { digest, fileName } from '../runner/run-files.js';
+import { runUnit, type Unit } from '../runner/unit.js';
+import { witnessHarness } from '../tasks/witness.js';
+import { costOf } from './agent/cost.js';
+import { paidInputs, REPLIES_EXTENSION, runPaidAgent } from './agent/paid-agent.js';
+import { MAX_HARNESS_BYTES } from './agent/submission.js';
+import type { Context } from './context.js';
+import { agentFile, type Job, jobIdentity, jobKey } from './jobs.js';
+import { type AgentResult, agentResultSchema } from './results.js';
+import { isPaid } from './settings/baselines.js';
+
+/** Stage 2: gets one task's harness from its baseline. Finished work that was paid for is always kept. */
+export async function runAgentStage(context: Context, job: Job): Promise<{ result: AgentResult; reused: boolean }> {
+  const { run } = context;
+  const work = isPaid(job.baseline) ? paidWork(context, job) : await freeWork(context, job);
+  const done = await runUnit(run, {
+    file: agentFile(job),
+    schema: agentResultSchema,
+    failed: (previous) => ({
+      ...blankResult(context, job),
+      attempts: previous?.attempts ?? [],
+      completed_normally: false,
+    }),
+    ...work,
+  });
+  if (!done.result.infra_failure) await rm(path.join(run.dir, agentFile(job, REPLIES_EXTENSION)), { force: true });
+  return done;
+}
+
+type Work = Pick<Unit<AgentResult>, 'inputs' | 'reuse' | 'tries' | 'compute'>;
+
+function paidWork(context: Context, job: Job): Work {
+  return {
+    inputs: paidInputs(context, job),
+    reuse: true,
+    tries: 2,
+    async compute(previous) {
+      const bench = await context.bench();
+      const outcome = await context.slot(() => runPaidAgent(context, bench, job, previous?.attempts ?? []));
+      return { ...blankResult(context, job), ...outcome };
+    },
+  };
+}
+
+async function freeWork(context: Context, job: Job): Promise<Work> {
+  const harness = await freeHarness(job);
+  const certificates = harness ? { [job.specId]: harness } : {};
+  return {
+    inputs: { harness: digest(harness) },
+    reuse: context.settings.skip_existing,
+    tries: 1,
+    compute: async () => ({ ...blankResult(context, job), certificates }),
+  };
+}
+
+/** The harness that a baseline without a model gives for a task, if any. */
+export async function freeHarness({ baseline, instance, task, specId }: Job) {
+  if (baseline.adapter === 'witness') {
+    const code = witnessHarness(task);
+    if (code) return { description: "The task's own witness: a self-check and an upper bound.", code };
+    throw new UserError(
+      `${specId} of ${instance.instance_id} has no witness, or no proof.actual_gold_output.`,
+      'The witness baseline needs both. Add them to the task file, or choose another baseline.',
+    );
+  }
+  if (!baseline.harnesses) return undefined;
+  const name = path.join(fileName(instance.instance_id), `${fileName(specId)}.py`);
+  const file = path.join(baseline.harnesses, name);
+  if (!existsSync(file)) return undefined;
+  if (statSync(file).size > MAX_HARNESS_BYTES) throw new UserError(`${file} is over 1 MB.`, 'Shorten the harness.');
+  return { description: name, code: await readText(file, 'harness') };
+}
+
+function blankResult({ run }: Context, job: Job): AgentResult {
+  return {
+    ...jobIdentity(job),
+    tool_version: job.baseline.tool_version,
+    raw_output: '',
+    certificates: {},
+    cost: costOf(run.ledger.entriesFor(jobKey(job)), job.baseline),
+    wall_time_seconds: 0,
+    llm_errors: [],
+    completed_normally: true,
+    attempts: [],
+  };
+}

@@ -1,0 +1,78 @@
+import path from 'node:path';
+import { FORMAT_VERSION, writeJson } from '../runner/run-files.js';
+import type { Scored } from './4-analyse.js';
+import { baselineKey } from './jobs.js';
+import { agentSteps, harnessYield, totalCost } from './metrics/agent-effort.js';
+import { groupBy, mapGroups } from './metrics/arithmetic.js';
+import { breadthMeans, breadthOf } from './metrics/breadth.js';
+import { changedLineReach } from './metrics/changed-line-reach.js';
+import { featureCoverageMeans, featureCoverageOf } from './metrics/feature-coverage.js';
+import { coreBlock, verdictBlocks } from './metrics/rates.js';
+import { scopeCoverage } from './metrics/scope-coverage.js';
+import type { EvalInstance } from './results.js';
+import type { Settings } from './settings/settings.js';
+
+export const SELF_CHECK_NOTE =
+  "witness is a self-check built from each task's own answer: an upper bound, not a score.";
+
+export type Reports = ReturnType<typeof buildReports>;
+
+/** Stage 5: the four reports, as a pure function of the scored jobs. */
+export function buildReports(scored: Scored[], instances: EvalInstance[], settings: Settings) {
+  const reference = settings.stage2_reference_state;
+
+  const everyLevel = (jobs: Scored[]) => ({
+    ...trustworthiness(jobs),
+    ...coreBlock(jobs),
+    cost: totalCost(jobs),
+    ...verdictBlocks(jobs),
+    agent_steps: agentSteps(jobs),
+    metric_A: scopeCoverage(jobs, reference),
+  });
+  const pooled = (jobs: Scored[]) => ({
+    ...everyLevel(jobs),
+    metric_C: breadthMeans(instances, jobs),
+    metric_D: featureCoverageMeans(jobs, reference),
+    mutant_lines: changedLineReach(jobs),
+  });
+
+  const { spec_subset: subset, spec_subset_path: subsetPath } = settings;
+  return {
+    summary: {
+      format_version: FORMAT_VERSION,
+      ...pooled(scored),
+      spec_to_cert: harnessYield(scored),
+      ...(subset && { spec_subset: { path: subsetPath, specs_listed: subset.length, certs_scored: scored.length } }),
+      incomplete_units: scored.flatMap(({ gaps }) => gaps),
+    },
+    per_baseline: mapGroups(
+      groupBy(scored, ({ baseline }) => baselineKey(baseline)),
+      pooled,
+    ),
+    per_instance: mapGroups(
+      groupBy(scored, ({ instance, baseline }) => `${instance.instance_id}__${baselineKey(baseline)}`),
+      (jobs) => ({
+        ...everyLevel(jobs),
+        per_spec: Object.fromEntries(jobs.map(({ specId, outcome }) => [specId, outcome])),
+        metric_C: breadthOf(jobs[0].instance, jobs),
+        metric_D: featureCoverageOf(jobs),
+      }),
+    ),
+    per_category: mapGroups(
+      groupBy(scored, ({ task }) => task.spec.category),
+      (jobs) => ({ ...trustworthiness(jobs), ...coreBlock(jobs) }),
+    ),
+  };
+}
+
+/** What a reader must know before quoting the figures beside it. */
+function trustworthiness(jobs: Scored[]) {
+  const selfCheck = jobs.some(({ baseline }) => baseline.adapter === 'witness');
+  return { complete: jobs.every(({ gaps }) => gaps.length === 0), ...(selfCheck && { note: SELF_CHECK_NOTE }) };
+}
+
+export async function writeReports(runDir: string, reports: Reports): Promise<void> {
+  for (const [name, report] of Object.entries(reports)) {
+    await writeJson(path.join(runDir, 'eval_reports', `${name}.json`), report);
+  }
+}

@@ -1,0 +1,73 @@
+"""Branch coverage of a few functions, in the shape that coverage.py's JSON report gives each function.
+
+That report analyses every function and class of a file. Going to the analysis directly takes private calls, which
+the pinned version of coverage.py makes safe.
+"""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from typing import Any
+
+
+def pairs(arcs: dict[int, list[int]]) -> list[tuple[int, int]]:
+    return sorted((source, target) for source, targets in arcs.items() for target in targets)
+
+
+class Measurement:
+    def __init__(self, tool: str, functions: dict[str, list[str]], lines: dict[str, list[int]]) -> None:
+        self.functions = functions
+        self.lines = lines
+        self.paths = {name: os.path.abspath(name) for name in sorted({*functions, *lines}) if name.endswith(".py")}
+        sys.path.insert(0, tool)
+        self.library = importlib.import_module("coverage")
+        sys.path.remove(tool)
+        include = [*self.paths.values()] or [os.devnull]
+        self.coverage = self.library.Coverage(data_file=None, config_file=False, branch=True, include=include)
+        self.coverage.set_option("run:disable_warnings", ["no-data-collected", "already-imported"])
+
+    def start(self) -> None:
+        self.coverage.start()
+
+    def finish(self) -> dict[str, Any]:
+        self.coverage.stop()
+        data = self.coverage.get_data()
+        # Without this, data in which nothing ran would not be known to be about branches.
+        data.add_arcs({})
+        files, statements = {}, {}
+        for name, path in self.paths.items():
+            try:
+                reporter = self.coverage._get_file_reporter(path)
+                analysis = self.library.results.analysis_from_file_reporter(data, 0, reporter, reporter.filename)
+            except self.library.CoverageException:
+                # The file is absent or does not parse in this code state.
+                continue
+            files[name] = {"functions": self.function_reports(reporter, analysis, self.functions.get(name, []))}
+            statements[name] = {
+                line: {"start": start, "ran": start in analysis.executed}
+                for line in self.lines.get(name, [])
+                for start in reporter.translate_lines([line]) & analysis.statements
+            }
+        return {"files": files, "statements": statements}
+
+    def function_reports(self, reporter: Any, analysis: Any, names: list[str]) -> dict[str, Any]:
+        suffixes = tuple(f".{name}" for name in names)
+        regions = [
+            region
+            for region in reporter.code_regions()
+            if region.kind == "function" and f".{region.name}".endswith(suffixes)
+        ]
+        narrower = self.library.results.AnalysisNarrower(analysis)
+        narrower.add_regions(region.lines for region in regions)
+        reports = {}
+        for region in regions:
+            part = narrower.narrow(region.lines)
+            reports[region.name] = {
+                "executed_lines": sorted(part.executed & part.statements),
+                "missing_lines": sorted(part.missing),
+                "executed_branches": pairs(part.executed_branch_arcs()),
+                "missing_branches": pairs(part.missing_branch_arcs()),
+            }
+        return reports

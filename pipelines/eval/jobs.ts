@@ -1,0 +1,86 @@
+import { digest, fileName } from '../runner/run-files.js';
+import type { Inputs } from '../runner/unit.js';
+import { alternativesFor } from '../tasks/alternatives.js';
+import type { Task } from '../tasks/task.js';
+import type { ArmResult, EvalInstance } from './results.js';
+import type { Baseline, Settings } from './settings/settings.js';
+
+/** One task for one baseline: what stages 2 and 3 work on, and what every rate counts. */
+export interface Job {
+  instance: EvalInstance;
+  task: Task;
+  specId: string;
+  baseline: Baseline;
+}
+
+/** One run of a job's harness on one code state. */
+export interface Arm {
+  /** Relative to the run directory. */
+  file: string;
+  state: ArmResult['target_state'];
+  /** The task whose violating implementation it runs on, or null for gold. */
+  source: Task | null;
+  inputs: Inputs;
+}
+
+/** By baseline, then in the order of the task file. */
+export function selectJobs(instances: EvalInstance[], baselines: Baseline[], settings: Settings): Job[] {
+  const subset = settings.spec_subset && new Set(settings.spec_subset.map((pair) => pair.join('\n')));
+  return baselines.flatMap((baseline) =>
+    instances.flatMap((instance) =>
+      instance.surviving_specs
+        .map((task) => ({ instance, task, specId: task.spec.spec_id, baseline }))
+        .filter(({ specId }) => !subset || subset.has(`${instance.instance_id}\n${specId}`)),
+    ),
+  );
+}
+
+export function baselineKey({ name, model }: Baseline): string {
+  return `${name}_${model}`;
+}
+
+export function jobKey({ instance, baseline, specId }: Job): string {
+  return `${instance.instance_id}::${baselineKey(baseline)}::${specId}`;
+}
+
+/** The keys that say whose result a file holds. */
+export function jobIdentity({ instance, baseline }: Job) {
+  return { instance_id: instance.instance_id, baseline: baseline.name, model: baseline.model };
+}
+
+function stem({ instance, baseline, specId }: Job): string {
+  return `${fileName(baselineKey(baseline))}/${fileName(instance.instance_id)}_${fileName(specId)}`;
+}
+
+export function agentFile(job: Job, extension = 'json'): string {
+  return `baseline_output/${stem(job)}.${extension}`;
+}
+
+const goldDigests = new WeakMap<EvalInstance, string>();
+
+export function goldDigest(instance: EvalInstance): string {
+  const value = goldDigests.get(instance) ?? digest(instance.mask_patch, instance.gold_patch);
+  goldDigests.set(instance, value);
+  return value;
+}
+
+/** The task itself, then its alternatives: those whose violating implementations a job's arms run on. */
+export function armSources({ task, instance }: Job, settings: Settings): Task[] {
+  return [task, ...alternativesFor(task, instance, settings.control_arm_k)];
+}
+
+export function armsOf(job: Job, harness: string, settings: Settings): Arm[] {
+  const { instance, task } = job;
+  const shared = {
+    harness: digest(harness),
+    'code mapping': digest(task.spec.code_mapping, task.mutant_patch),
+    environment: digest(instance.image_name, instance.path_digest, instance.python),
+    'time limit': digest(settings.saved_inputs_replay_timeout_seconds),
+  };
+  return [null, ...armSources(job, settings)].map((source) => {
+    const state = source === null ? 'gold' : source === task ? 'mutant' : 'control';
+    const name = state === 'control' ? `control_${fileName(source?.spec.spec_id ?? '')}` : state;
+    const inputs = { ...shared, code: digest(goldDigest(instance), source?.mutant_patch) };
+    return { file: `proof_results/${stem(job)}_${name}.json`, state, source, inputs };
+  });
+}

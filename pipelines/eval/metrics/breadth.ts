@@ -1,0 +1,40 @@
+import { type FunctionName, functionKey, mappedFunctions, sortedFunctions } from '../../tasks/task.js';
+import type { Scored } from '../4-analyse.js';
+import type { EvalInstance } from '../results.js';
+import { groupBy, known, mean } from './arithmetic.js';
+
+/** `metric_C` for one instance: the share of its gold functions that its specifications name, or reach by calls. */
+export function breadthOf(instance: EvalInstance, jobs: Scored[]) {
+  const declared = instance.surviving_specs.flatMap(mappedFunctions);
+  const reached = jobs.flatMap(({ arms }) => arms.flatMap((arm) => arm.coverage?.extended_scope ?? []));
+  const gold = instance.gold_patch_functions;
+  return { declared: share(gold, declared), extended: share(gold, [...declared, ...reached]) };
+}
+
+/** The mean is over every assembled instance, whether or not the subset selects a task of it. */
+export function breadthMeans(instances: EvalInstance[], jobs: Scored[]) {
+  const byInstance = groupBy(jobs, (job) => job.instance);
+  const each = instances.map((instance) => breadthOf(instance, byInstance.get(instance) ?? []));
+  const declared = known(each.map((entry) => entry.declared.ratio));
+  return {
+    declared_ratio_mean: mean(declared),
+    extended_ratio_mean: mean(known(each.map((entry) => entry.extended.ratio))),
+    n_instances: declared.length,
+  };
+}
+
+function share(gold: FunctionName[], targeted: FunctionName[]) {
+  const without = (functions: FunctionName[], others: FunctionName[]) => {
+    const keys = new Set(others.map(functionKey));
+    return sortedFunctions(functions.filter((entry) => !keys.has(functionKey(entry))));
+  };
+  const missing = without(gold, targeted);
+  const hit = gold.length - missing.length;
+  return {
+    gold_patch_functions_total: gold.length,
+    gold_patch_functions_targeted: hit,
+    ratio: gold.length > 0 ? hit / gold.length : null,
+    missing,
+    targeted_but_not_gold: without(targeted, gold),
+  };
+}

@@ -1,0 +1,63 @@
+import type { FunctionName } from '../../tasks/task.js';
+import type { Coverage, FunctionCoverage } from '../results.js';
+import { percent } from './arithmetic.js';
+
+/** For each measure: the items that ran, as text so that runs can be united, and how many there are in all. */
+export type FunctionMeasures = Record<'edges' | 'branches' | 'lines', { covered: string[]; total: number }>;
+
+/** Finds a function by its exact name, else as the only one whose dotted name ends in it. */
+function findFunction(files: Coverage['files'], { file, name }: FunctionName): FunctionCoverage | undefined {
+  const functions = Object.entries(files[file]?.functions ?? {});
+  const exact = functions.find(([candidate]) => candidate === name);
+  const nested = functions.filter(([candidate]) => candidate.endsWith(`.${name}`));
+  return (exact ?? (nested.length === 1 ? nested[0] : undefined))?.[1];
+}
+
+/**
+ * A function's edges are its branch arcs. One with no branch has an edge from each statement to the next, and one
+ * out of the last.
+ */
+export function measureFunction(files: Coverage['files'], name: FunctionName): FunctionMeasures | undefined {
+  const found = findFunction(files, name);
+  if (!found) return undefined;
+  const ran = new Set(found.executed_lines);
+  const statements = [...ran, ...found.missing_lines].sort((a, b) => a - b);
+  const branches = {
+    covered: found.executed_branches.map(String),
+    total: found.executed_branches.length + found.missing_branches.length,
+  };
+  const chain = statements.flatMap((line, index) => {
+    const next = statements[index + 1];
+    return ran.has(line) && (next === undefined || ran.has(next)) ? [`${line},${next ?? 'exit'}`] : [];
+  });
+  return {
+    edges: branches.total > 0 ? branches : { covered: chain, total: statements.length },
+    branches,
+    lines: { covered: [...ran].map(String), total: statements.length },
+  };
+}
+
+/** Counts and percentages over several functions. Those that the report does not have are left out. */
+export function pooledCoverage(files: Coverage['files'], functions: FunctionName[]) {
+  const measured = functions.flatMap((name) => measureFunction(files, name) ?? []);
+  const pool = (measure: keyof FunctionMeasures) => ({
+    covered: measured.reduce((total, entry) => total + entry[measure].covered.length, 0),
+    total: measured.reduce((total, entry) => total + entry[measure].total, 0),
+  });
+  const [edges, branches, lines] = [pool('edges'), pool('branches'), pool('lines')];
+  return {
+    edge_coverage_pct: percent(edges.covered, edges.total),
+    line_coverage_pct: percent(lines.covered, lines.total),
+    branch_coverage_pct: percent(branches.covered, branches.total),
+    covered_edges: edges.covered,
+    num_edges: edges.total,
+    covered_branches: branches.covered,
+    num_branches: branches.total,
+    covered_lines: lines.covered,
+    num_statements: lines.total,
+  };
+}
+
+export function functionReport(files: Coverage['files'], name: FunctionName) {
+  return { file: name.file, function: name.name, ...pooledCoverage(files, [name]), ...findFunction(files, name) };
+}

@@ -1,0 +1,50 @@
+import { chooseBackend } from '../../featurebench/sandbox/choose-backend.js';
+import type { Backend } from '../../featurebench/sandbox/sandbox.js';
+import { UserError } from '../../featurebench/user-error.js';
+import { witnessHarness } from '../tasks/witness.js';
+import { secretPaths } from './1-assemble.js';
+import { freeHarness } from './2-run-agent.js';
+import { agentOf } from './agent/paid-agent.js';
+import type { Job } from './jobs.js';
+import { groupBy } from './metrics/arithmetic.js';
+import { isPaid, pricesOf } from './settings/baselines.js';
+import { type Plan, runsOnlyExamples } from './settings/plan.js';
+
+type Warn = (message: string) => void;
+
+/** Finds what would fail for every task alike, before anything is spent. `unpaid` are the agent runs still to do. */
+export async function checkBaselines(plan: Plan, jobs: Job[], unpaid: Job[], warn: Warn): Promise<void> {
+  for (const baseline of new Set(unpaid.map((job) => job.baseline))) {
+    const { adapter, setup } = agentOf(plan, baseline);
+    adapter.routes(setup);
+    const unpriced = Object.entries(pricesOf(baseline)).filter(([, price]) => price === null);
+    const keys = unpriced.map(([kind]) => `price_${kind}_per_mtok`).join(', ');
+    if (keys) warn(`${baseline.model} has no ${keys}. A task that uses such tokens gets a cost of null.`);
+  }
+  for (const instance of new Set(jobs.map((job) => job.instance))) {
+    if (instance.surviving_specs.some(witnessHarness)) continue;
+    warn(`No task of ${instance.instance_id} has a witness, so its environment cannot be checked before it is used.`);
+  }
+  const free = plan.stages.has(2) ? jobs.filter(({ baseline }) => !isPaid(baseline)) : [];
+  for (const [{ harnesses }, group] of groupBy(free, (job) => job.baseline)) {
+    let found = 0;
+    for (const job of group) if (await freeHarness(job)) found += 1;
+    if (!harnesses || found > 0) continue;
+    throw new UserError(
+      `${harnesses} has no harness for any selected task.`,
+      `Each belongs at <instance_id>/<spec_id>.py there, such as ${group[0].instance.instance_id}/${group[0].specId}.py.`,
+    );
+  }
+}
+
+/** Decides where code runs. The backend itself is made once the run has a directory, and so a label. */
+export async function chooseSandbox(plan: Plan, jobs: Job[]): Promise<(label: string) => Backend> {
+  const { settings, flags, config } = plan;
+  const create = await chooseBackend({
+    wanted: settings.sandbox ?? undefined,
+    imageOnly: jobs.find(({ instance }) => !instance.path)?.instance.instance_id,
+    allowUnisolated: flags.allowUnisolated === true || runsOnlyExamples(plan),
+  });
+  const secrets = [...secretPaths(settings), ...[config.file, flags.resume].filter((entry) => entry !== undefined)];
+  return (label) => create({ label, secrets, memoryMb: settings.sandbox_memory_mb });
+}

@@ -1,0 +1,81 @@
+import path from 'node:path';
+import { ADAPTERS } from '../../../featurebench/agents/adapters.js';
+import { resolveVersion } from '../../../featurebench/agents/npm-packages.js';
+import type { Prices } from '../../../featurebench/llm/usage.js';
+import { packagePath } from '../../../featurebench/package-files.js';
+import { UserError } from '../../../featurebench/user-error.js';
+import { type BaselineTable, type Config, loadConfig } from './config.js';
+import type { Baseline, Flags } from './settings.js';
+import { isStarter, STARTER } from './starter.js';
+
+/** The baselines that need no model, and so cost nothing. */
+const FREE_BASELINES = ['witness', 'noop', 'files'];
+
+export function isPaid(baseline: Baseline): boolean {
+  return !FREE_BASELINES.includes(baseline.adapter);
+}
+
+export function pricesOf(baseline: Baseline): Prices {
+  return {
+    input: baseline.price_input_per_mtok,
+    output: baseline.price_output_per_mtok,
+    cache_read: baseline.price_cache_read_per_mtok,
+    cache_write: baseline.price_cache_write_per_mtok,
+  };
+}
+
+/** Builds a baseline from its table in the config, or else from the paper's table of that name. */
+export async function resolveBaseline(name: string, flags: Flags, config: Config, taskFile: string): Promise<Baseline> {
+  if (flags.harnesses && name !== 'files') {
+    throw new UserError(`--harnesses is for the files baseline, and this run uses ${name}.`, 'Add --baseline files.');
+  }
+  if (FREE_BASELINES.includes(name)) return freeBaseline(name, flags, taskFile);
+
+  const paper = (await loadConfig(packagePath('config_eval_example.toml'))).eval_pipeline.baseline ?? {};
+  const tables = new Map(Object.entries({ ...paper, ...config.eval_pipeline.baseline }));
+  const table = tables.get(name);
+  const place = `[eval_pipeline.baseline.${name}] in ${config.file ?? 'config_eval.toml'}`;
+  if (!table) {
+    const known = [...FREE_BASELINES, ...tables.keys()].join(', ');
+    throw new UserError(`There is no baseline called "${name}".`, `Choose one of ${known}, or add ${place}.`);
+  }
+  const agent_config = table.agent_config || name;
+  const adapterName = table.adapter || agent_config;
+  const adapter = ADAPTERS.get(adapterName);
+  if (!adapter) {
+    const known = [...ADAPTERS.keys()].join(', ');
+    throw new UserError(`${place}: there is no adapter called "${adapterName}".`, `Set adapter to one of: ${known}.`);
+  }
+  const model = flags.model || table.model;
+  if (!model) throw new UserError(`${place}: model is missing.`, 'Set it there, or pass --model.');
+
+  // A table's prices are for its own model, and would give a wrong cost for another.
+  const pricesModel = (other: BaselineTable) => (other.model || model) === model && 'price_input_per_mtok' in other;
+  const priced = [table, ...tables.values(), ...Object.values(paper)].find(
+    (other) => pricesModel(other) && (other === table || other.model),
+  );
+  const tool_version = await resolveVersion(adapter.package, table.tool_version ?? '');
+  return { name, model, agent_config, adapter: adapterName, tool_version, ...priceKeys(priced ?? {}) };
+}
+
+function freeBaseline(name: string, flags: Flags, taskFile: string): Baseline {
+  const baseline = { name, model: flags.model || 'none', agent_config: name, adapter: name, tool_version: '' };
+  if (name !== 'files') return { ...baseline, ...priceKeys({}) };
+  const harnesses = flags.harnesses ?? (isStarter('tasks', taskFile) ? STARTER.harnesses : undefined);
+  if (!harnesses) {
+    throw new UserError(
+      'The files baseline needs harnesses to score.',
+      'Pass --harnesses DIR, with one file at DIR/<instance_id>/<spec_id>.py for each task.',
+    );
+  }
+  return { ...baseline, ...priceKeys({}), harnesses: path.resolve(harnesses) };
+}
+
+function priceKeys(table: BaselineTable) {
+  return {
+    price_input_per_mtok: table.price_input_per_mtok ?? null,
+    price_output_per_mtok: table.price_output_per_mtok ?? null,
+    price_cache_read_per_mtok: table.price_cache_read_per_mtok ?? null,
+    price_cache_write_per_mtok: table.price_cache_write_per_mtok ?? null,
+  };
+}

@@ -1,0 +1,126 @@
+import path from 'node:path';
+import Table from 'cli-table3';
+import { isFeatureBenchImage } from '../../featurebench/instances/instance-list.js';
+import type { Backend } from '../../featurebench/sandbox/sandbox.js';
+import { formatDollars, printable } from '../runner/progress.js';
+import type { Reports } from './5-metrics.js';
+import type { Job } from './jobs.js';
+import { groupBy } from './metrics/arithmetic.js';
+import { isPaid } from './settings/baselines.js';
+import type { Plan } from './settings/plan.js';
+import type { Baseline } from './settings/settings.js';
+import { isStarter } from './settings/starter.js';
+
+const GAPS_SHOWN = 5;
+
+type Figures = Reports['per_baseline'][string];
+
+export function say(text: string): void {
+  process.stdout.write(`${printable(text)}\n`);
+}
+
+/** Relative to the working directory, if it is under it. */
+export function shortPath(file: string): string {
+  const relative = path.relative('.', file);
+  return relative.startsWith('..') ? file : relative;
+}
+
+function plural(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+}
+
+/** The first lines of output: what was chosen, and how to choose otherwise. */
+export function describeChoices(plan: Plan, jobs: Job[], backend: Backend | undefined, runDir: string): string {
+  const { settings, baselines, flags } = plan;
+  const source = isStarter('tasks', settings.mutation_output) ? 'the starter set' : shortPath(settings.mutation_output);
+  const tasks = plural(new Set(jobs.map(({ task }) => task)).size, 'task');
+  const instances = plural(new Set(jobs.map(({ instance }) => instance)).size, 'instance');
+  const isolation =
+    backend?.name === 'docker' ? '' : backend?.isolated ? ' (bubblewrap)' : ' (plain processes, NOT isolated)';
+  const rows = [
+    ['Tasks', `${source}: ${tasks} in ${instances}`, 'MUTATION_OUTPUT=FILE, SPEC_SUBSET=FILE'],
+    ...baselines.map((baseline) => ['Baseline', describeBaseline(plan, baseline), 'BASELINE=codex|files|witness|noop']),
+    ...(backend ? [['Sandbox', backend.name + isolation, '--sandbox docker|local']] : []),
+    [flags.resume ? 'Resuming' : 'Run', shortPath(runDir)],
+  ];
+  const line = ([label = '', value, how]: string[]) =>
+    `${label.padEnd(9)}${value}${how && !flags.resume ? `  [${how}]` : ''}`;
+  return `${rows.map(line).join('\n')}\n`;
+}
+
+function describeBaseline({ settings }: Plan, baseline: Baseline): string {
+  if (baseline.adapter === 'witness') return 'witness: a self-check and upper bound, no model';
+  if (baseline.harnesses) return `files: the harnesses in ${shortPath(baseline.harnesses)}`;
+  if (!isPaid(baseline)) return `${baseline.name}: writes no harness`;
+  const steps = settings.max_agent_steps ? `at most ${settings.max_agent_steps} steps a task` : 'no step limit';
+  return `${baseline.name} ${baseline.tool_version} with ${baseline.model}, ${steps}, shown ${settings.stage2_reference_state}`;
+}
+
+export function describePulls(images: string[], prune: boolean): string {
+  const large = images.filter(isFeatureBenchImage).length;
+  const size =
+    large > 0
+      ? `FeatureBench's images take 10 to 14 GB each, so ${10 * large} to ${14 * large} GB here, and are amd64 only (slow under emulation).`
+      : 'The size shows once a pull starts.';
+  const pruning = prune ? '' : ' --prune-images removes each one when its tasks are done.';
+  return `To be pulled on first use: ${images.length > 3 ? plural(images.length, 'image') : images.join(', ')}. ${size}${pruning}\n`;
+}
+
+export function describeResults({ summary, per_baseline, per_category }: Reports): string {
+  const share = (part: number, whole: number) => `${((100 * part) / whole).toFixed(1)}% (${part}/${whole})`;
+  const ofTasks = (pick: (figures: Figures) => number) => (figures: Figures) =>
+    share(pick(figures), figures.counts.certs);
+  const rows: [string, (figures: Figures) => string][] = [
+    ['Detection', ofTasks(({ counts }) => counts.detected)],
+    ['False alarm', ofTasks(({ unsound_certs }) => unsound_certs.counts.unsound)],
+    ['  rejects gold', ofTasks(({ counts }) => counts.gold_firings)],
+    ['  rejects an alternative', ofTasks(({ counts }) => counts.cross_firings)],
+    ['Faithful', ofTasks(({ counts }) => counts.sound)],
+    [
+      'Edge coverage',
+      ({
+        metric_A: {
+          edge_depth: { mean, n },
+        },
+      }) => (mean === null ? 'none' : `${mean.toFixed(1)}% (mean of ${n})`),
+    ],
+    ['Broken harness', ofTasks(({ counts }) => counts.broken)],
+    ['No harness', ofTasks(({ counts }) => counts.missing)],
+    ['Cost', ({ cost }) => formatDollars(cost.total_cost_usd)],
+    ['  per task', ({ cost: { total_cost_usd: usd }, counts }) => formatDollars(usd && usd / counts.certs)],
+  ];
+  const names = Object.entries(per_baseline).map(
+    ([key, { note }]) => key.replace(/_none$/, '') + (note ? ' (self-check)' : ''),
+  );
+  const headline = table(
+    ['', ...names],
+    rows.map(([label, cell]) => [label, ...Object.values(per_baseline).map(cell)]),
+  );
+  const categories = table(
+    [names.length > 1 ? 'Category (all baselines)' : 'Category', 'Detection', 'Faithful'],
+    Object.entries(per_category).map(([name, { counts }]) => [
+      name,
+      share(counts.detected, counts.certs),
+      share(counts.sound, counts.certs),
+    ]),
+  );
+  return ['', headline, categories, summary.note, describeGaps(summary.incomplete_units)]
+    .filter((part) => part !== undefined)
+    .join('\n');
+}
+
+function describeGaps(gaps: Reports['summary']['incomplete_units']): string | undefined {
+  if (gaps.length === 0) return undefined;
+  const reasons = [...groupBy(gaps, ({ reason }) => reason.split('\n')[0]?.slice(0, 200))];
+  return [
+    `INCOMPLETE: ${plural(gaps.length, 'unit')} gave no result, so these figures are not final.`,
+    ...reasons.slice(0, GAPS_SHOWN).map(([reason, group]) => `  ${group.length} x ${reason}`),
+  ].join('\n');
+}
+
+function table(head: string[], rows: string[][]): string {
+  const colAligns = head.map((_, column) => (column === 0 ? 'left' : 'right'));
+  const grid = new Table({ head: head.map(printable), colAligns, style: { head: [], border: [], compact: true } });
+  grid.push(...rows.map((row) => row.map(printable)));
+  return grid.toString();
+}
