@@ -2,29 +2,30 @@ import { existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 import { isJson } from '../llm/protocols/protocol.js';
 import { responses } from '../llm/protocols/responses.js';
-import { type Adapter, DUMMY_KEY, endpoint } from './adapter.js';
-import { npmArchitecture, npmPackage } from './npm-packages.js';
+import { type Adapter, AGENT_PATIENCE_MS, DUMMY_KEY, endpoint } from './adapter.js';
+import { npmPackage, npmPlatform } from './npm-packages.js';
 
 const TOOL_ITEMS = ['command_execution', 'file_change', 'mcp_tool_call', 'web_search'];
-const A_DAY_MS = 86_400_000;
+const PACKAGE = '@openai/codex';
 
 export const codex: Adapter = {
-  package: '@openai/codex',
+  package: PACKAGE,
   settings: ['CODEX_REASONING_EFFORT'],
   inputIncludesCache: true,
 
   routes: (setup) => ({
-    '/v1/responses': { protocol: responses, ...endpoint(setup, 'OPENAI', 'https://api.openai.com/v1', '/responses') },
+    '/v1/responses': { protocol: responses, ...endpoint(setup, 'OPENAI', '/responses') },
   }),
 
-  async install(version, platform) {
-    const vendor = path.join(await npmPackage(this.package, `${version}-linux-${npmArchitecture(platform)}`), 'vendor');
+  async install(version, interpreter) {
+    const vendor = path.join(await npmPackage(PACKAGE, `${version}-${npmPlatform(interpreter, 'nothing')}`), 'vendor');
     const dir = path.join(vendor, readdirSync(vendor)[0] ?? '');
     // The CLI and its ripgrep are in the first two directories in early versions, and in the others later.
-    return { dir, bin: ['codex', 'path', 'bin', 'codex-path'].filter((name) => existsSync(path.join(dir, name))) };
+    const bin = ['codex', 'path', 'bin', 'codex-path'].filter((name) => existsSync(path.join(dir, name)));
+    return { codex: { dir, bin } };
   },
 
-  launch({ model, variables, gateway, home }) {
+  launch({ model, variables, gateway, paths }) {
     const settings = {
       model_reasoning_effort: variables.CODEX_REASONING_EFFORT || 'medium',
       // The built-in provider would try a WebSocket first, and compact through a path of its own.
@@ -33,8 +34,7 @@ export const codex: Adapter = {
       'model_providers.gateway.base_url': `${gateway}/v1`,
       'model_providers.gateway.env_key': 'GATEWAY_KEY',
       'model_providers.gateway.wire_api': 'responses',
-      // The gateway does the waiting and the retrying.
-      'model_providers.gateway.stream_idle_timeout_ms': A_DAY_MS,
+      'model_providers.gateway.stream_idle_timeout_ms': AGENT_PATIENCE_MS,
       web_search: 'disabled',
       check_for_update_on_startup: false,
       'analytics.enabled': false,
@@ -44,8 +44,8 @@ export const codex: Adapter = {
     const options = Object.entries(settings).flatMap(([name, value]) => ['-c', `${name}=${JSON.stringify(value)}`]);
     const flags = ['--json', '--skip-git-repo-check', '--dangerously-bypass-approvals-and-sandbox'];
     return {
-      argv: ['codex', 'exec', ...flags, ...options, '--model', model, '-'],
-      env: { CODEX_HOME: home, GATEWAY_KEY: DUMMY_KEY },
+      argv: ['codex', 'exec', ...flags, ...options, '--model', String(model), '-'],
+      env: { CODEX_HOME: paths.home, GATEWAY_KEY: DUMMY_KEY },
     };
   },
 

@@ -38,12 +38,12 @@ export function npmPackage(name: string, version: string): Promise<string> {
   });
 }
 
-/** The CPU name in the packages' names, for the machine that the sandbox runs on. */
-export function npmArchitecture({ system, machine }: Interpreter): 'x64' | 'arm64' {
-  if (system === 'linux' && machine === 'x86_64') return 'x64';
-  if (system === 'linux' && machine === 'aarch64') return 'arm64';
+/** The sandbox's platform, as the names of packages with binaries spell it. */
+export function npmPlatform({ system, machine, libc }: Interpreter, needs: 'glibc' | 'nothing'): string {
+  const cpu = { x86_64: 'x64', aarch64: 'arm64' }[machine];
+  if (system === 'linux' && cpu && (needs === 'nothing' || libc === needs)) return `linux-${cpu}`;
   throw new UserError(
-    `Agent CLIs run as Linux builds for x86-64 or arm64, and this sandbox is ${system} on ${machine}.`,
-    'Use --sandbox docker.',
+    `This agent CLI needs Linux${needs === 'glibc' ? ' with glibc' : ''} on x86-64 or arm64, and the sandbox is ${system} on ${machine}.`,
+    'Use --sandbox docker, with an image based on Debian or Ubuntu.',
   );
 }

@@ -1,103 +1,114 @@
+import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { PythonSandbox } from '../instances/python-sandbox.js';
+import { Conversation, type ConversationOptions, type Halt } from '../llm/conversation.js';
 import type { Failure } from '../llm/failures.js';
-import { Gateway, type GatewayOptions, type Halt } from '../llm/gateway.js';
-import { isJson, type Json } from '../llm/protocols/protocol.js';
+import { createGateway } from '../llm/gateway.js';
+import { jsonLines } from '../llm/protocols/read-reply.js';
 import { OutputBuffer } from '../sandbox/output-buffer.js';
 import { runWithTunnel, TUNNEL_ADDRESS } from '../sandbox/tunnel.js';
 import type { Adapter, AgentSetup } from './adapter.js';
 
 const MAX_OUTPUT_BYTES = 4 * 2 ** 20;
 
-export interface AgentJob extends Omit<GatewayOptions, 'routes' | 'model'> {
+export interface AgentJob extends Omit<ConversationOptions, 'model'> {
   adapter: Adapter;
   setup: AgentSetup;
   prompt: string;
+  env: Record<string, string>;
+  allowedHosts: string[];
   timeoutSeconds: number | null;
 }
 
 export type Ending =
-  { reason: 'finished' | 'step_budget' | 'timeout' } | { reason: 'provider_failure'; failure: Failure };
+  | { reason: 'finished' | 'step_budget' | 'cost_cap' | 'timeout' | 'out_of_money' }
+  | { reason: 'provider_failure'; failure: Failure };
 
-export interface AgentRun {
+export interface AgentRun extends Pick<Conversation, 'steps' | 'replayedSteps' | 'refusals' | 'failures'> {
   ending: Ending;
   /** Null if the agent did not exit by itself. */
   exitCode: number | null;
   output: string;
   /** By the CLI's own account. */
   stepCounts: Record<string, number>;
-  steps: number;
-  replayedSteps: number;
-  refusals: number;
-  failures: Failure[];
 }
 
-/** Runs an agent CLI until it exits or must stop. It may still be running: read its files, then dispose of the sandbox. */
+/** Runs an agent until it exits or must stop. It may still be running: read its files, then dispose of the sandbox. */
 export async function runAgent(sandbox: PythonSandbox, job: AgentJob): Promise<AgentRun> {
-  const { adapter, setup } = job;
+  const { adapter, setup, allowedHosts } = job;
   const command = await installAgent(sandbox, job);
-  const gateway = new Gateway({ ...job, routes: adapter.routes(setup), model: setup.model });
+  const conversation = new Conversation({ ...job, model: setup.model });
   const output = new OutputBuffer(MAX_OUTPUT_BYTES);
   const over = new AbortController();
   const running = runWithTunnel(sandbox, {
     ...command,
     python: sandbox.interpreter.executable,
     stdin: job.prompt,
-    onConnection: (connection) => gateway.accept(connection),
+    onConnection: createGateway(conversation, { routes: adapter.routes(setup), allowedHosts }),
     onOutput: (chunk) => output.add(chunk),
   });
-  const stop = await Promise.race([
-    gateway.halted,
-    running,
-    deadline(job.timeoutSeconds, gateway, over.signal),
-  ]).finally(() => {
+  const timedOut = deadline(job.timeoutSeconds, conversation, over.signal);
+  const stop = await Promise.race([conversation.halted, running, timedOut]).finally(() => {
     over.abort();
-    return gateway.close();
+    return conversation.close();
   });
 
   const text = output.bytes().toString();
-  const { steps, replayedSteps, refusals, failures } = gateway;
+  const { steps, replayedSteps, refusals, failures } = conversation;
   return {
-    ending: endingOf(stop, gateway),
+    ending: endingOf(stop, conversation),
     exitCode: typeof stop === 'number' ? stop : null,
     output: text,
     stepCounts: adapter.countSteps(jsonLines(text)),
-    ...{ steps, replayedSteps, refusals, failures },
+    steps,
+    replayedSteps,
+    refusals,
+    failures,
   };
 }
 
-async function installAgent(sandbox: PythonSandbox, { adapter, setup }: AgentJob) {
-  const tool = await adapter.install(setup.version, sandbox.interpreter);
-  await sandbox.addTool('agent', tool.dir);
-  const toolDir = `${sandbox.paths.tools}/agent`;
-  const { home } = sandbox.paths;
-  const PATH = [...tool.bin.map((dir) => `${toolDir}/${dir}`), sandbox.env.PATH].join(':');
+async function installAgent(sandbox: PythonSandbox, { adapter, setup, env: jobEnv, allowedHosts }: AgentJob) {
+  const { paths } = sandbox;
+  const tools: Record<string, string> = {};
+  const bins: string[] = [];
+  for (const [name, tool] of Object.entries(await adapter.install(setup.version, sandbox.interpreter))) {
+    await sandbox.addTool(name, tool.dir);
+    tools[name] = `${paths.tools}/${name}`;
+    bins.push(...tool.bin.map((dir) => path.posix.join(paths.tools, name, dir)));
+  }
   // Agents run their commands in a login shell, where the system's profile resets PATH and so loses the interpreter.
-  await sandbox.writeFiles([{ path: `${home}/.profile`, content: 'export PATH="$SPECGUARD_PATH"\n' }]);
-  const { argv, env } = adapter.launch({ ...setup, gateway: `http://${TUNNEL_ADDRESS}`, toolDir, home });
-  return { argv, env: { HOME: home, PATH, SPECGUARD_PATH: PATH, ...env } };
+  await sandbox.writeFiles([{ path: `${paths.home}/.profile`, content: 'export PATH="$SPECGUARD_PATH"\n' }]);
+  const PATH = [...bins, sandbox.env.PATH].join(':');
+  const gateway = `http://${TUNNEL_ADDRESS}`;
+  const { argv, env } = adapter.launch({ ...setup, gateway, paths, tools });
+  return {
+    argv,
+    env: { HOME: paths.home, PATH, SPECGUARD_PATH: PATH, ...proxyEnv(gateway, allowedHosts), ...jobEnv, ...env },
+  };
 }
 
-async function deadline(seconds: number | null, gateway: Gateway, signal: AbortSignal): Promise<'timeout'> {
+/** Also keeps a proxy that the image names from coming between the agent and the tunnel. */
+function proxyEnv(gateway: string, allowedHosts: string[]): Record<string, string> {
+  const direct = allowedHosts.includes('localhost') ? '127.0.0.1' : '127.0.0.1,localhost';
+  const values = { no_proxy: direct, ...(allowedHosts.length > 0 && { http_proxy: gateway, https_proxy: gateway }) };
+  const bothCases = Object.entries(values).flatMap(([name, value]) =>
+    [name, name.toUpperCase()].map((as) => [as, value]),
+  );
+  return Object.fromEntries(bothCases);
+}
+
+async function deadline(seconds: number | null, { outage }: Conversation, signal: AbortSignal): Promise<'timeout'> {
   const started = performance.now();
-  while (!seconds || (performance.now() - started) / 1000 - gateway.outageSeconds < seconds) {
+  while (!seconds || (performance.now() - started) / 1000 - outage.seconds < seconds)
     await sleep(200, null, { signal });
-  }
   return 'timeout';
 }
 
-function endingOf(stop: Halt | number | 'timeout', gateway: Gateway): Ending {
+function endingOf(stop: Halt | number | 'timeout', conversation: Conversation): Ending {
   if (typeof stop === 'object' && stop.reason === 'provider_failure') return stop;
-  if (gateway.budgetSpent) return { reason: 'step_budget' };
-  return { reason: stop === 'timeout' ? 'timeout' : 'finished' };
-}
-
-export function jsonLines(text: string): Json[] {
-  return text.split('\n').flatMap((line) => {
-    try {
-      return line.startsWith('{') ? [JSON.parse(line)].filter(isJson) : [];
-    } catch {
-      return [];
-    }
-  });
+  if (typeof stop === 'object' && stop.reason === 'out_of_money') return { reason: stop.reason };
+  // An agent that gives up while its call is being retried did not fail by its own doing.
+  const failure = conversation.unanswered;
+  if (failure) return { reason: 'provider_failure', failure };
+  return { reason: conversation.spent ?? (stop === 'timeout' ? 'timeout' : 'finished') };
 }

@@ -8,7 +8,9 @@ export type FailureType =
   | 'quota_exhausted'
   | 'model_not_found'
   | 'context_overflow'
-  | 'bad_request';
+  | 'bad_request'
+  /** We stopped waiting, because the agent or the run ended. */
+  | 'abandoned';
 
 export interface Failure {
   type: FailureType;
@@ -25,7 +27,7 @@ export const FATAL_REMEDIES: Partial<Record<FailureType, string>> = {
 };
 
 const OVERFLOW =
-  /context[_ ](length|window|limit)|model_context_window|prompt is too long|input is too long|prompt exceeds max length|too many (input )?tokens|request_too_large/i;
+  /context[_ ](length|window|limit)|model_context_window|prompt is too long|input is too long|prompt exceeds max length|exceeds? the maximum (context|length)|too many (input )?tokens|request_too_large/i;
 const NO_BALANCE =
   /insufficient[_ ](quota|balance|credit|funds)|credit balance|billing_(error|hard_limit)|current quota/i;
 

@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { appendRecord, recoverRecords } from '../append-log.js';
-import { dollarsFor, type Prices, sumDollars, type Usage, usageSchema } from './usage.js';
+import { dollarsFor, type Prices, type Usage, usageSchema } from './usage.js';
 
 const entrySchema = z.object({
   time: z.string(),
   /** What the call was for, such as one task of one baseline. */
   unit: z.string(),
   model: z.string(),
+  effort: z.string().optional(),
   /** `completed`, or the kind of failure. */
   outcome: z.string(),
   tokens: usageSchema.nullable(),
@@ -19,6 +20,7 @@ export type LedgerEntry = z.infer<typeof entrySchema>;
 /** One request to a provider, whatever came of it. */
 export interface ModelCall {
   model: string;
+  effort: string | undefined;
   outcome: string;
   usage: Usage | null;
   seconds: number;
@@ -27,7 +29,9 @@ export interface ModelCall {
 /** Every request that a run sent to a provider, one line each. All costs are summed from it. */
 export class Ledger {
   private readonly byUnit = new Map<string, LedgerEntry[]>();
-  private total: number | null = 0;
+  /** The sum of the costs that are known. */
+  knownDollars = 0;
+  private allKnown = true;
 
   private constructor(private readonly file: string) {}
 
@@ -37,13 +41,14 @@ export class Ledger {
     return ledger;
   }
 
-  record(unit: string, { model, outcome, usage, seconds }: ModelCall, prices: Prices): void {
+  record(unit: string, { model, effort, outcome, usage, seconds }: ModelCall, prices: Prices): LedgerEntry {
     // A failed request that reports no usage is not billed; a completed one is, by an amount we cannot know.
     const usd = usage ? dollarsFor(usage, prices) : outcome === 'completed' ? null : 0;
     const time = new Date().toISOString();
-    const entry = { time, unit, model, outcome, tokens: usage, usd, latency_seconds: seconds };
+    const entry = { time, unit, model, effort, outcome, tokens: usage, usd, latency_seconds: seconds };
     appendRecord(this.file, entry);
     this.index(entry);
+    return entry;
   }
 
   entriesFor(unit: string): LedgerEntry[] {
@@ -52,13 +57,14 @@ export class Ledger {
 
   /** Null once any call's cost is unknown. */
   get dollars(): number | null {
-    return this.total;
+    return this.allKnown ? this.knownDollars : null;
   }
 
   private index(entry: LedgerEntry): void {
     const entries = this.entriesFor(entry.unit);
     entries.push(entry);
     this.byUnit.set(entry.unit, entries);
-    this.total = sumDollars([this.total, entry.usd], 12);
+    this.knownDollars += entry.usd ?? 0;
+    this.allKnown &&= entry.usd !== null;
   }
 }

@@ -1,14 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createParser } from 'eventsource-parser';
-import { EnvHttpProxyAgent, fetch, type Response } from 'undici';
+import { Agent, type Dispatcher, EnvHttpProxyAgent, fetch, type Response } from 'undici';
 import { codeOf, messageOf } from '../user-error.js';
 import { classifyFailure, type Failure, isRetried } from './failures.js';
-import { isJson, type Json, type Protocol, type Reply } from './protocols/protocol.js';
+import type { Json, Protocol, Reply, Turn } from './protocols/protocol.js';
+import { readReply } from './protocols/read-reply.js';
 import type { Usage } from './usage.js';
 
 const MAX_REPLY_BYTES = 128 * 2 ** 20;
 const MAX_BACKOFF_SECONDS = 60;
 const MAX_RETRY_AFTER_SECONDS = 600;
+/** Each stall has already taken minutes. */
+const MAX_STALLS = 2;
 
 export interface Patience {
   retries: number;
@@ -25,31 +27,37 @@ export interface UpstreamRequest {
 }
 
 export type Attempt = { usage: Usage | null; seconds: number } & (
-  | { failure?: undefined; reply: Reply; payloads: Json[] }
+  | { failure?: undefined; reply: Reply; turns: Turn[] }
   | { failure: Failure; reply?: Reply; retryAfterSeconds?: number }
 );
 
-const dispatchers = new Map<number, EnvHttpProxyAgent>();
+const dispatchers = new Map<string, Dispatcher>();
 
-function dispatcherFor(silenceSeconds: number): EnvHttpProxyAgent {
-  const timeout = silenceSeconds * 1000;
-  const dispatcher =
-    dispatchers.get(timeout) ?? new EnvHttpProxyAgent({ headersTimeout: timeout, bodyTimeout: timeout });
-  dispatchers.set(timeout, dispatcher);
+/** The proxy variables are honoured, except for a plain server on this machine. */
+function dispatcherFor(url: string, silenceSeconds: number): Dispatcher {
+  const direct = /^http:\/\/(127\.0\.0\.1|localhost)[:/]/.test(url);
+  const timeouts = { headersTimeout: silenceSeconds * 1000, bodyTimeout: silenceSeconds * 1000 };
+  const key = `${direct} ${silenceSeconds}`;
+  const dispatcher = dispatchers.get(key) ?? (direct ? new Agent(timeouts) : new EnvHttpProxyAgent(timeouts));
+  dispatchers.set(key, dispatcher);
   return dispatcher;
 }
 
-/** Sends a model call until it completes, fails for good, or runs out of retries. `onAttempt` sees every try. */
+/**
+ * Sends a model call until it completes, fails for good, or runs out of retries. `onAttempt` sees every try, and
+ * says whether there may be another.
+ */
 export async function callUpstream(
   request: UpstreamRequest,
   patience: Patience,
   signal: AbortSignal,
-  onAttempt: (attempt: Attempt) => void,
+  onAttempt: (attempt: Attempt) => boolean,
 ): Promise<Attempt> {
-  for (let retry = 0; ; retry += 1) {
+  for (let retry = 0, stalls = 0; ; retry += 1) {
     const attempt = await attemptCall(request, patience, signal);
-    onAttempt(attempt);
-    if (!attempt.failure || !isRetried(attempt.failure) || retry >= patience.retries) return attempt;
+    if (attempt.failure?.type === 'stream_stall') stalls += 1;
+    const mayRetry = onAttempt(attempt) && retry < patience.retries && stalls < MAX_STALLS;
+    if (!attempt.failure || !isRetried(attempt.failure) || !mayRetry) return attempt;
     const backoff = Math.min(2 ** retry, MAX_BACKOFF_SECONDS) * (0.5 + Math.random() / 2);
     await sleep(1000 * Math.min(attempt.retryAfterSeconds ?? backoff, MAX_RETRY_AFTER_SECONDS), null, { signal });
   }
@@ -70,7 +78,7 @@ async function attemptCall(request: UpstreamRequest, patience: Patience, signal:
       headers: { ...request.headers, 'content-type': 'application/json', ...request.protocol.authHeaders(request.key) },
       body: JSON.stringify(request.body),
       redirect: 'manual',
-      dispatcher: dispatcherFor(patience.silenceSeconds),
+      dispatcher: dispatcherFor(request.url, patience.silenceSeconds),
       signal,
     });
     let size = 0;
@@ -80,7 +88,8 @@ async function attemptCall(request: UpstreamRequest, patience: Patience, signal:
       if (size > MAX_REPLY_BYTES) throw new Error('the reply is too large');
     }
   } catch (error) {
-    signal.throwIfAborted();
+    if (signal.aborted)
+      return { failure: { type: 'abandoned', message: 'Abandoned' }, usage: null, seconds: seconds() };
     broke = (error as Error).cause ?? error;
   }
 
@@ -96,26 +105,12 @@ async function attemptCall(request: UpstreamRequest, patience: Patience, signal:
     const failure = classifyFailure(response.status, body);
     return { failure, reply, usage: null, seconds: seconds(), ...retryAfter(response.headers.get('retry-after')) };
   }
-  const streamed = !body.trimStart().startsWith('{');
-  const payloads = payloadsOf(body, streamed);
-  const { completed, error, usage } = request.protocol.read(payloads, streamed);
-  if (completed) return { reply, payloads, usage, seconds: seconds() };
+  const { completed, error, usage, turns } = readReply(request.protocol, body);
+  if (completed) return { reply, turns, usage, seconds: seconds() };
   const failure = error
     ? classifyFailure(200, JSON.stringify(error))
     : lost('stream_disconnect', 'The reply ended early');
   return { failure, reply, usage, seconds: seconds() };
-}
-
-export function payloadsOf(body: string, streamed: boolean): Json[] {
-  const texts = streamed ? [] : [body];
-  if (streamed) createParser({ onEvent: ({ data }) => texts.push(data) }).feed(`${body}\n\n`);
-  return texts.flatMap((text) => {
-    try {
-      return [JSON.parse(text)].filter(isJson);
-    } catch {
-      return [];
-    }
-  });
 }
 
 function retryAfter(header: string | null): { retryAfterSeconds?: number } {

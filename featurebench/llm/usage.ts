@@ -11,7 +11,9 @@ export const usageSchema = z.object({
 
 export type Usage = z.infer<typeof usageSchema>;
 
-export const BILLED_KINDS = ['input', 'output', 'cache_read', 'cache_write'] as const;
+export const NO_USAGE: Usage = { input: 0, cache_read: 0, cache_write: 0, output: 0, reasoning: 0 };
+
+const BILLED_KINDS = ['input', 'output', 'cache_read', 'cache_write'] as const;
 
 /** Dollars per million tokens; null where the price is not known. */
 export type Prices = Record<(typeof BILLED_KINDS)[number], number | null>;
@@ -19,7 +21,8 @@ export type Prices = Record<(typeof BILLED_KINDS)[number], number | null>;
 /** Null if any token that was used has no price: an unknown cost must not read as a low one. */
 export function dollarsFor(usage: Usage, prices: Prices): number | null {
   const parts = BILLED_KINDS.map((kind) => {
-    const price = prices[kind];
+    // No provider writes its cache for nothing: a price of 0 says that it has no separate one.
+    const price = kind === 'cache_write' && prices.cache_write === 0 ? prices.input : prices[kind];
     return usage[kind] === 0 ? 0 : price === null ? null : (usage[kind] * price) / 1e6;
   });
   return sumDollars(parts, 12);

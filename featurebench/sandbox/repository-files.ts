@@ -1,4 +1,5 @@
-import { existsSync, realpathSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { createReadStream, existsSync, realpathSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import path from 'node:path';
 
@@ -35,4 +36,14 @@ export async function repositoryEntries(folder: string, secrets: string[]): Prom
   }
   await visit('');
   return entries;
+}
+
+/** Changes when the name or content of one of those entries does. */
+export async function folderDigest(folder: string, secrets: string[]): Promise<string> {
+  const hash = createHash('sha256');
+  for (const { name, type } of await repositoryEntries(folder, secrets)) {
+    hash.update(`\0${name}\0`);
+    if (type === 'file') for await (const chunk of createReadStream(path.join(folder, name))) hash.update(chunk);
+  }
+  return hash.digest('hex').slice(0, 16);
 }

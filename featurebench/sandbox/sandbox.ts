@@ -70,9 +70,12 @@ export interface PullProgress {
 }
 
 export interface ImageStore {
-  has(image: string): Promise<boolean>;
+  /** What identifies the image's content, or null if the engine does not have it. */
+  digest(image: string): Promise<string | null>;
   pull(image: string, onProgress: (progress: PullProgress) => void): Promise<void>;
   remove(image: string): Promise<void>;
+  /** Where images are kept, if that is on this machine. */
+  directory(): Promise<string | undefined>;
 }
 
 export interface Backend {

@@ -1,6 +1,7 @@
 import { Command, Option } from 'commander';
 import type { Flags } from '../eval/settings/settings.js';
-import { listOf, oneOf, orVariable, wholeNumber } from './option-values.js';
+import { dollars, listOf, oneOf, orVariable, wholeNumber } from './option-values.js';
+import { sharedOption } from './shared-options.js';
 
 const EXIT_INCOMPLETE = 3;
 const MAX_LIMIT = 2_000_000;
@@ -32,9 +33,9 @@ const OPTIONS: Record<string, Option[]> = {
       option('--baseline <name>', 'witness, noop, files, or an agent (default: codex with a config, else witness)'),
       'BASELINE',
     ),
-    orVariable(option('--model <name>', "model (default: the baseline's)"), 'MODEL'),
+    sharedOption('model'),
     option('--harnesses <dir>', 'for the files baseline: <dir>/<instance_id>/<spec_id>.py'),
-    orVariable(option('--config-path <file>', 'config file (default: the nearest config_eval.toml)'), 'CONFIG_PATH'),
+    sharedOption('configPath'),
     orVariable(
       option('--max-agent-steps <n>', 'model calls for each task, 0 for no limit (default: 80)'),
       'MAX_AGENT_STEPS',
@@ -56,10 +57,17 @@ const OPTIONS: Record<string, Option[]> = {
     ]),
     option('--harness-form <form>', 'factory_oracle is the only one'),
   ],
+  'Money:': [
+    option('--max-cost <dollars>', 'stop the run at this total; a resume goes on with a higher one').argParser(dollars),
+    option('--max-task-cost <dollars>', "stop a task's agent at this cost, and score what it has saved").argParser(
+      dollars,
+    ),
+    option('--dry-run', 'print the tasks, images, arms and step ceiling, and run nothing'),
+  ],
   'Sandbox:': [
-    oneOf(option('--sandbox <kind>', 'where code runs (default: docker if an engine answers)'), ['docker', 'local']),
-    option('--image <name>', "replaces every instance's image"),
-    option('--python <path>', "replaces every instance's interpreter"),
+    sharedOption('sandbox'),
+    sharedOption('image'),
+    sharedOption('python'),
     orVariable(option('--n-concurrent <n>', 'sandboxes at once (default: 12)'), 'N_CONCURRENT').argParser(
       wholeNumber(1, 10_000),
     ),
@@ -67,7 +75,7 @@ const OPTIONS: Record<string, Option[]> = {
     option('--allow-unisolated', 'with neither Docker nor bubblewrap, run code as plain processes'),
   ],
   'Run:': [
-    option('--output-dir <dir>', 'results go to <dir>/runs/ (default: eval_output)'),
+    sharedOption('outputDir'),
     orVariable(option('--tag <text>', "added to the run directory's name"), 'TAG'),
     option('--resume <dir|latest>', 'go on with an earlier run; finished agent work is kept'),
     option('--skip-existing', 'on a resume, keep finished arms too'),

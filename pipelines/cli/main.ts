@@ -5,6 +5,7 @@ import { codeOf, messageOf, UserError } from '../../featurebench/user-error.js';
 import { Interrupted } from '../runner/interrupt.js';
 import { printable } from '../runner/progress.js';
 import { dataCommand } from './data.js';
+import { doctorCommand } from './doctor.js';
 import { evalCommand } from './eval.js';
 
 // A reader such as `head` may go away while a run still has results to write.
@@ -14,6 +15,7 @@ const program = new Command('specguard')
   .description('Measures whether a coding agent can write a test that guards one specification.')
   .version(packageVersion())
   .addCommand(evalCommand())
+  .addCommand(doctorCommand())
   .addCommand(dataCommand());
 
 try {

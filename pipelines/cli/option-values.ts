@@ -8,6 +8,11 @@ export function wholeNumber(min: number, max: number): (text: string) => number 
   };
 }
 
+export function dollars(text: string): number {
+  if (/^\$?(\d+\.?\d*|\.\d+)$/.test(text)) return Number(text.replace('$', ''));
+  throw new InvalidArgumentError('Give an amount such as 25 or 0.50, or 0 for no cap.');
+}
+
 /** For an option that takes several values, with spaces or commas between them. */
 export function listOf<T>(parse: (text: string) => T): (text: string, earlier: T[] | undefined) => T[] {
   return (text, earlier = []) => [

@@ -1,9 +1,8 @@
-import { createHash } from 'node:crypto';
-import { createReadStream, existsSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { readRecords } from '../../featurebench/input-files.js';
 import { readInstanceList, resolveInstance } from '../../featurebench/instances/instance-list.js';
-import { repositoryEntries } from '../../featurebench/sandbox/repository-files.js';
+import { folderDigest } from '../../featurebench/sandbox/repository-files.js';
 import { UserError } from '../../featurebench/user-error.js';
 import { writeJsonLines } from '../runner/run-files.js';
 import type { TaskGroup } from '../tasks/task.js';
@@ -104,13 +103,4 @@ function checkFileNames(groups: TaskGroup[], taskFile: string): void {
       seen.set(name, task);
     }
   }
-}
-
-async function folderDigest(folder: string, secrets: string[]): Promise<string> {
-  const hash = createHash('sha256');
-  for (const { name, type } of await repositoryEntries(folder, secrets)) {
-    hash.update(`\0${name}\0`);
-    if (type === 'file') for await (const chunk of createReadStream(path.join(folder, name))) hash.update(chunk);
-  }
-  return hash.digest('hex').slice(0, 16);
 }

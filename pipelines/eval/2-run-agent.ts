@@ -6,8 +6,10 @@ import { UserError } from '../../featurebench/user-error.js';
 import { digest, fileName } from '../runner/run-files.js';
 import { runUnit, type Unit } from '../runner/unit.js';
 import { witnessHarness } from '../tasks/witness.js';
+import { paidInputs } from './agent/agent-setup.js';
 import { costOf } from './agent/cost.js';
-import { paidInputs, REPLIES_EXTENSION, runPaidAgent } from './agent/paid-agent.js';
+import { OUT_OF_MONEY } from './agent/describe-run.js';
+import { outOfMoney, runPaidAgent } from './agent/paid-agent.js';
 import { MAX_HARNESS_BYTES } from './agent/submission.js';
 import type { Context } from './context.js';
 import { agentFile, type Job, jobIdentity, jobKey } from './jobs.js';
@@ -28,7 +30,7 @@ export async function runAgentStage(context: Context, job: Job): Promise<{ resul
     }),
     ...work,
   });
-  if (!done.result.infra_failure) await rm(path.join(run.dir, agentFile(job, REPLIES_EXTENSION)), { force: true });
+  if (!done.result.infra_failure) await rm(path.join(run.dir, agentFile(job, 'replies')), { force: true });
   return done;
 }
 
@@ -40,6 +42,7 @@ function paidWork(context: Context, job: Job): Work {
     reuse: true,
     tries: 2,
     async compute(previous) {
+      if (outOfMoney(context)) throw new UserError(OUT_OF_MONEY, 'Raise it with --max-cost.');
       const bench = await context.bench();
       const outcome = await context.slot(() => runPaidAgent(context, bench, job, previous?.attempts ?? []));
       return { ...blankResult(context, job), ...outcome };

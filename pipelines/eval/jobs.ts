@@ -52,8 +52,9 @@ function stem({ instance, baseline, specId }: Job): string {
   return `${fileName(baselineKey(baseline))}/${fileName(instance.instance_id)}_${fileName(specId)}`;
 }
 
-export function agentFile(job: Job, extension = 'json'): string {
-  return `baseline_output/${stem(job)}.${extension}`;
+/** A job's stage 2 result or, beside it, its transcript or the paid replies of its unfinished conversation. */
+export function agentFile(job: Job, log?: 'transcript' | 'replies'): string {
+  return `baseline_output/${stem(job)}.${log ? `${log}.jsonl` : 'json'}`;
 }
 
 const goldDigests = new WeakMap<EvalInstance, string>();

@@ -1,26 +1,22 @@
 import { chooseBackend } from '../../featurebench/sandbox/choose-backend.js';
 import type { Backend } from '../../featurebench/sandbox/sandbox.js';
-import { UserError } from '../../featurebench/user-error.js';
+import { messageOf, UserError } from '../../featurebench/user-error.js';
 import { witnessHarness } from '../tasks/witness.js';
 import { secretPaths } from './1-assemble.js';
 import { freeHarness } from './2-run-agent.js';
-import { agentOf } from './agent/paid-agent.js';
+import { agentOf } from './agent/agent-setup.js';
 import type { Job } from './jobs.js';
 import { groupBy } from './metrics/arithmetic.js';
 import { isPaid, pricesOf } from './settings/baselines.js';
 import { type Plan, runsOnlyExamples } from './settings/plan.js';
 
+import type { Baseline } from './settings/settings.js';
+
 type Warn = (message: string) => void;
 
 /** Finds what would fail for every task alike, before anything is spent. `unpaid` are the agent runs still to do. */
 export async function checkBaselines(plan: Plan, jobs: Job[], unpaid: Job[], warn: Warn): Promise<void> {
-  for (const baseline of new Set(unpaid.map((job) => job.baseline))) {
-    const { adapter, setup } = agentOf(plan, baseline);
-    adapter.routes(setup);
-    const unpriced = Object.entries(pricesOf(baseline)).filter(([, price]) => price === null);
-    const keys = unpriced.map(([kind]) => `price_${kind}_per_mtok`).join(', ');
-    if (keys) warn(`${baseline.model} has no ${keys}. A task that uses such tokens gets a cost of null.`);
-  }
+  for (const baseline of new Set(unpaid.map((job) => job.baseline))) checkAgent(plan, baseline, warn);
   for (const instance of new Set(jobs.map((job) => job.instance))) {
     if (instance.surviving_specs.some(witnessHarness)) continue;
     warn(`No task of ${instance.instance_id} has a witness, so its environment cannot be checked before it is used.`);
@@ -35,6 +31,26 @@ export async function checkBaselines(plan: Plan, jobs: Job[], unpaid: Job[], war
       `Each belongs at <instance_id>/<spec_id>.py there, such as ${group[0].instance.instance_id}/${group[0].specId}.py.`,
     );
   }
+}
+
+function checkAgent({ config, settings, flags }: Plan, baseline: Baseline, warn: Warn): void {
+  const { adapter, setup } = agentOf(config, baseline);
+  let callsModel = true;
+  try {
+    callsModel = Object.keys(adapter.routes(setup)).length > 0;
+  } catch (error) {
+    if (!flags.dryRun) throw error;
+    warn(messageOf(error));
+  }
+  const unpriced = Object.entries(pricesOf(baseline)).filter(([, price]) => price === null);
+  const keys = unpriced.map(([kind]) => `price_${kind}_per_mtok`).join(', ');
+  if (!keys || !callsModel) return;
+  const problem = `The model "${baseline.model}" has no ${keys}`;
+  if ((settings.max_cost ?? settings.max_task_cost) !== null) {
+    const remedy = `Give its name and prices in [eval_pipeline.baseline.${baseline.name}], or leave the cap out.`;
+    throw new UserError(`${problem}, so a cost cap could not be kept.`, remedy);
+  }
+  warn(`${problem}. A task that uses such tokens gets a cost of null.`);
 }
 
 /** Decides where code runs. The backend itself is made once the run has a directory, and so a label. */

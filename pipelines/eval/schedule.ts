@@ -10,6 +10,7 @@ import { runHarnessStage } from './3-run-harness.js';
 import { type Bench, prepareBench } from './bench.js';
 import type { Context } from './context.js';
 import { agentFile, type Job } from './jobs.js';
+import type { Metadata } from './metadata.js';
 import { type Group, groupBy } from './metrics/arithmetic.js';
 import { agentResultSchema, harnessIn } from './results.js';
 import type { Plan } from './settings/plan.js';
@@ -19,7 +20,13 @@ import { Tracker } from './tracker.js';
  * Takes every job through stages 2 and 3, one image after another. A job goes on to its arms as soon as it has a
  * harness, and an instance's bench lasts only while it has jobs. Returns how many units failed.
  */
-export async function runJobs(run: Run, plan: Plan, backend: Backend, jobs: Job[]): Promise<number> {
+export async function runJobs(
+  run: Run,
+  plan: Plan,
+  backend: Backend,
+  jobs: Job[],
+  metadata: Metadata,
+): Promise<number> {
   const { settings, flags } = plan;
   const slot = pLimit(settings.n_concurrent);
   // Without a limit of their own, all the agents would queue for slots ahead of the first job's arms.
@@ -32,6 +39,8 @@ export async function runJobs(run: Run, plan: Plan, backend: Backend, jobs: Job[
     let preparing: Promise<Bench> | undefined;
     async function prepare(): Promise<Bench> {
       await images.ensure(instance.image_name);
+      const digest = await backend.images?.digest(instance.image_name);
+      if (digest) await metadata.noteImage(instance.image_name, digest);
       const bench = await slot(() => prepareBench(backend, instance, group, settings));
       run.log.info({ instance: instance.instance_id, python: bench.workspace.interpreter.version }, 'instance ready');
       return bench;

@@ -30,7 +30,12 @@ function plural(amount: number, noun: string): string {
 }
 
 /** The first lines of output: what was chosen, and how to choose otherwise. */
-export function describeChoices(plan: Plan, jobs: Job[], backend: Backend | undefined, runDir: string): string {
+export function describeChoices(
+  plan: Plan,
+  jobs: Job[],
+  backend: Backend | undefined,
+  runDir: string | undefined,
+): string {
   const { settings, baselines, flags } = plan;
   const source = isStarter('tasks', settings.mutation_output) ? 'the starter set' : shortPath(settings.mutation_output);
   const tasks = plural(new Set(jobs.map(({ task }) => task)).size, 'task');
@@ -39,9 +44,13 @@ export function describeChoices(plan: Plan, jobs: Job[], backend: Backend | unde
     backend?.name === 'docker' ? '' : backend?.isolated ? ' (bubblewrap)' : ' (plain processes, NOT isolated)';
   const rows = [
     ['Tasks', `${source}: ${tasks} in ${instances}`, 'MUTATION_OUTPUT=FILE, SPEC_SUBSET=FILE'],
-    ...baselines.map((baseline) => ['Baseline', describeBaseline(plan, baseline), 'BASELINE=codex|files|witness|noop']),
+    ...baselines.map((baseline) => [
+      'Baseline',
+      describeBaseline(plan, baseline),
+      'BASELINE=files|codex|claude_code|...',
+    ]),
     ...(backend ? [['Sandbox', backend.name + isolation, '--sandbox docker|local']] : []),
-    [flags.resume ? 'Resuming' : 'Run', shortPath(runDir)],
+    ...(runDir ? [[flags.resume ? 'Resuming' : 'Run', shortPath(runDir)]] : []),
   ];
   const line = ([label = '', value, how]: string[]) =>
     `${label.padEnd(9)}${value}${how && !flags.resume ? `  [${how}]` : ''}`;
@@ -53,7 +62,7 @@ function describeBaseline({ settings }: Plan, baseline: Baseline): string {
   if (baseline.harnesses) return `files: the harnesses in ${shortPath(baseline.harnesses)}`;
   if (!isPaid(baseline)) return `${baseline.name}: writes no harness`;
   const steps = settings.max_agent_steps ? `at most ${settings.max_agent_steps} steps a task` : 'no step limit';
-  return `${baseline.name} ${baseline.tool_version} with ${baseline.model}, ${steps}, shown ${settings.stage2_reference_state}`;
+  return `${`${baseline.name} ${baseline.tool_version}`.trim()} with model ${baseline.model}, ${steps}, shown ${settings.stage2_reference_state}`;
 }
 
 export function describePulls(images: string[], prune: boolean): string {
@@ -104,7 +113,7 @@ export function describeResults({ summary, per_baseline, per_category }: Reports
       share(counts.sound, counts.certs),
     ]),
   );
-  return ['', headline, categories, summary.note, describeGaps(summary.incomplete_units)]
+  return [headline, categories, summary.note, describeGaps(summary.incomplete_units)]
     .filter((part) => part !== undefined)
     .join('\n');
 }

@@ -23,7 +23,7 @@ export async function imageKeeper(run: Run, store: ImageStore | undefined): Prom
   const pending = new Map<string, Promise<void>>();
 
   async function fetchImage(image: string): Promise<void> {
-    if (!store || (await store.has(image))) return;
+    if (!store || (await store.digest(image))) return;
     const meter = run.progress.meter();
     meter.update(0, `Pulling ${image}`);
     try {

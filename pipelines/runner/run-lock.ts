@@ -23,7 +23,7 @@ export async function lockRun(dir: string, onLost: (error: Error) => void): Prom
     await writeFile(ownerFile, `${hostname()} ${process.pid}`);
     return () =>
       rm(ownerFile, { force: true })
-        .then(release)
+        .then(() => release())
         .catch(() => {});
   } catch (error) {
     if (codeOf(error) !== 'ELOCKED') throw new CannotWrite(lockfilePath, error);

@@ -1,64 +1,101 @@
-import { z } from 'zod';
-import type { Usage } from '../usage.js';
-import { eventReply, isJson, jsonReply, type Protocol, tokenCount, withoutHostedTools } from './protocol.js';
+import { openAiUsage } from './openai-usage.js';
+import {
+  type Composition,
+  eventReply,
+  isJson,
+  type Json,
+  jsonReply,
+  messageTurns,
+  objectIn,
+  objectsIn,
+  type Protocol,
+  stringIn,
+  type Turn,
+  textOf,
+  withoutHostedTools,
+} from './protocol.js';
 
-const usageSchema = z.object({
-  input_tokens: z.number(),
-  output_tokens: z.number(),
-  input_tokens_details: z.object({ cached_tokens: tokenCount }).nullish(),
-  output_tokens_details: z.object({ reasoning_tokens: tokenCount }).nullish(),
-});
+const usageForm = openAiUsage('input_tokens', 'output_tokens');
+const LAST_EVENT = /^(error|response\.(completed|incomplete|failed))$/;
 
-function readUsage(value: unknown): Usage | null {
-  const { data } = usageSchema.safeParse(value);
-  if (!data) return null;
-  const cached = data.input_tokens_details?.cached_tokens ?? 0;
-  const reasoning = data.output_tokens_details?.reasoning_tokens ?? 0;
-  return {
-    input: data.input_tokens - cached,
-    cache_read: cached,
-    cache_write: 0,
-    output: data.output_tokens,
-    reasoning,
-  };
+function turnsOf(item: Json): Turn[] {
+  const [type, id] = [stringIn(item.type), stringIn(item.call_id)];
+  if (type.endsWith('_call_output')) return [{ type: 'tool_result', id, text: textOf(item.output) }];
+  if (type.endsWith('_call')) {
+    const input = item.arguments ?? item.input ?? item.action ?? '';
+    return [
+      { type: 'tool_call', id, name: stringIn(item.name) || type, text: stringIn(input) || JSON.stringify(input) },
+    ];
+  }
+  return type === 'reasoning' ? messageTurns(type, item.summary) : messageTurns(item.role, item.content);
+}
+
+function itemOf({ id, content }: Composition): Json {
+  if ('text' in content) {
+    const parts = [{ type: 'output_text', text: content.text, annotations: [] }];
+    return { id: `msg_${id}`, type: 'message', role: 'assistant', status: 'completed', content: parts };
+  }
+  const call = { id: `fc_${id}`, call_id: `call_${id}`, name: content.tool, status: 'completed' };
+  return typeof content.input === 'string'
+    ? { ...call, type: 'custom_tool_call', input: content.input }
+    : { ...call, type: 'function_call', arguments: JSON.stringify(content.input) };
 }
 
 /** OpenAI's Responses API. */
 export const responses: Protocol = {
   authHeaders: (key) => ({ authorization: `Bearer ${key}` }),
 
-  prepare(request) {
+  // A call in the background would be billed after its reply.
+  prepare({ background, ...request }) {
     // Newer clients list tools inside an input item.
     const clean = (item: unknown) => (isJson(item) ? withoutHostedTools(item) : item);
     return { ...withoutHostedTools(request), ...(Array.isArray(request.input) && { input: request.input.map(clean) }) };
   },
 
-  history: ({ input }) => (Array.isArray(input) ? input : [{ role: 'user', content: input }]),
+  history: ({ instructions, input }) => [
+    ...messageTurns('system', instructions),
+    ...(Array.isArray(input) ? objectsIn(input).flatMap(turnsOf) : messageTurns('user', input)),
+  ],
+
+  toolNames: (request) =>
+    [request, ...objectsIn(request.input)]
+      .flatMap(({ tools }) => objectsIn(tools))
+      .flatMap((tool) => (tool.tools ? objectsIn(tool.tools) : [tool]))
+      .map(({ name }) => stringIn(name)),
+
+  effort: ({ reasoning }) => stringIn(objectIn(reasoning).effort) || undefined,
 
   read(payloads, streamed) {
-    const last = streamed
-      ? payloads.findLast(({ type }) => /^(error|response\.(completed|incomplete|failed))$/.test(String(type)))
-      : payloads[0];
-    const response = isJson(last?.response) ? last.response : (last ?? {});
+    const last = streamed ? payloads.findLast(({ type }) => LAST_EVENT.test(stringIn(type))) : payloads[0];
+    const response = objectIn(last?.response ?? last);
     const failed = last?.type === 'error' || last?.type === 'response.failed' || response.status === 'failed';
     const error = response.error ?? payloads.find((payload) => payload.error)?.error ?? (failed ? last : undefined);
     const ended = streamed ? last !== undefined : Array.isArray(response.output);
-    return { completed: ended && !error, error, usage: readUsage(response.usage) };
+    // The last event of a stream does not always repeat the items.
+    const streamedItems = payloads.filter(({ type }) => type === 'response.output_item.done').map(({ item }) => item);
+    const turns = objectsIn(streamedItems.length > 0 ? streamedItems : response.output).flatMap(turnsOf);
+    return { completed: ended && !error, error, usage: usageForm.read(response.usage), turns };
   },
 
-  finalMessage(text, model, streamed) {
-    const content = [{ type: 'output_text', text, annotations: [] }];
-    const item = { id: 'msg_budget', type: 'message', role: 'assistant', status: 'completed', content };
-    const start = { id: 'resp_budget', object: 'response', created_at: 0, model, status: 'in_progress', output: [] };
-    const usage = { input_tokens: 0, output_tokens: 0, total_tokens: 0 };
-    const response = { ...start, status: 'completed', output: [item], usage };
+  compose(composition) {
+    const { id, model, streamed, usage, content } = composition;
+    const item = itemOf(composition);
+    const start = { id: `resp_${id}`, object: 'response', created_at: 0, model, status: 'in_progress', output: [] };
+    const response = { ...start, status: 'completed', output: [item], usage: usageForm.write(usage) };
     if (!streamed) return jsonReply(200, response);
-    const part = { item_id: item.id, output_index: 0, content_index: 0 };
+    const place = { item_id: item.id, output_index: 0, content_index: 0 };
+    const text = (delta: string) => [
+      { type: 'response.content_part.added', ...place, part: { type: 'output_text', text: '', annotations: [] } },
+      { type: 'response.output_text.delta', ...place, delta },
+    ];
     return eventReply([
       { type: 'response.created', response: start },
-      { type: 'response.output_item.added', output_index: 0, item: { ...item, content: [] } },
-      { type: 'response.content_part.added', ...part, part: { ...content[0], text: '' } },
-      { type: 'response.output_text.delta', ...part, delta: text },
+      {
+        type: 'response.output_item.added',
+        output_index: 0,
+        item: { ...item, ...('text' in content && { content: [] }) },
+      },
+      ...('text' in content ? text(content.text) : []),
       { type: 'response.output_item.done', output_index: 0, item },
       { type: 'response.completed', response },
     ]);

@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { hostname } from 'node:os';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import type Docker from 'dockerode';
@@ -23,12 +25,12 @@ export function qualifiedName(image: string): string {
 
 export function dockerImages(docker: Docker, signal: AbortSignal): ImageStore {
   return {
-    async has(image) {
+    async digest(image) {
       try {
-        await docker.getImage(image).inspect();
-        return true;
+        const { RepoDigests, Id } = await docker.getImage(image).inspect();
+        return RepoDigests?.[0] ?? Id;
       } catch (error) {
-        if (statusOf(error) === 404) return false;
+        if (statusOf(error) === 404) return null;
         throw error;
       }
     },
@@ -45,6 +47,11 @@ export function dockerImages(docker: Docker, signal: AbortSignal): ImageStore {
           `Check the name, the network and the free disk space. If the registry wants a login or limits pulls, run "docker login" and "docker pull ${image}", then resume.`,
         );
       }
+    },
+
+    async directory() {
+      const { DockerRootDir, Name } = await docker.info();
+      return Name === hostname() && existsSync(DockerRootDir) ? DockerRootDir : undefined;
     },
 
     async remove(image) {

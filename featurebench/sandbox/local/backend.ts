@@ -22,23 +22,26 @@ export function localBackend(bubblewrap: string | null, { label, secrets }: Back
     return realpath(await mkdtemp(path.join(root, 'box-')));
   }
 
-  function open(fill: (repo: string) => Promise<unknown>, view: string[], network = false) {
+  function open(
+    fill: (repo: string) => Promise<unknown>,
+    view: string[],
+    use: { network: boolean; toolsWritable: boolean },
+  ) {
     return sandboxes.track(async (onGone) => {
       const dir = await newDirectory();
       await Promise.all([mkdir(path.join(dir, 'tmp/home'), { recursive: true }), fill(path.join(dir, 'testbed'))]);
-      return new FolderSandbox({ dir, jail: bubblewrap ? { program: bubblewrap, view } : null, network, onGone });
+      return new FolderSandbox({ dir, jail: bubblewrap ? { program: bubblewrap, view } : null, ...use, onGone });
     });
   }
 
-  async function freeze(draft: FolderSandbox, view: HostView): Promise<Snapshot> {
-    const frozen = await newDirectory();
+  async function freeze(draft: FolderSandbox, view: HostView, frozen: string): Promise<Snapshot> {
     await rename(draft.hostRepo, path.join(frozen, 'testbed'));
     await draft.dispose();
     const mounts = viewArguments(view);
     return {
       async open(options) {
         const copy = (repo: string) => execa('cp', ['-a', path.join(frozen, 'testbed'), repo]);
-        const sandbox = await open(copy, mounts, options?.network);
+        const sandbox = await open(copy, mounts, { network: options?.network === true, toolsWritable: false });
         for (const [name, hostDir] of draft.tools) await sandbox.addTool(name, hostDir);
         return sandbox;
       },
@@ -50,16 +53,21 @@ export function localBackend(bubblewrap: string | null, { label, secrets }: Back
     if (!folder) throw new Error('The local sandbox needs a folder instance.');
     const interpreter = await findInterpreter(python ?? 'python3');
     const view = hostView(interpreter, folder, secrets);
-    const sandbox = await open((repo) => copyRepository(folder, repo, secrets), viewArguments(view));
+    const frozen = await newDirectory();
+    const fill = (repo: string) => copyRepository(folder, repo, secrets);
+    const sandbox = await open(fill, viewArguments(view), { network: false, toolsWritable: true });
     return {
       paths: sandbox.paths,
       interpreter,
       writeFiles: (files) => sandbox.writeFiles(files),
-      addTool: (name, hostDir) => sandbox.addTool(name, hostDir),
+      async addTool(name, hostDir) {
+        await execa('cp', ['-a', hostDir, path.join(frozen, `tool-${name}`)]);
+        await sandbox.addTool(name, path.join(frozen, `tool-${name}`));
+      },
       start: (command) => sandbox.start(command),
       dispose: () => sandbox.dispose(),
       hide: async (paths) => void view.hidden.push(...paths),
-      freeze: () => freeze(sandbox, view),
+      freeze: () => freeze(sandbox, view, frozen),
     };
   }
 

@@ -23,6 +23,8 @@ export interface FolderOptions {
   /** Bubblewrap's program and its view of the host, or null for plain processes. */
   jail: { program: string; view: string[] } | null;
   network: boolean;
+  /** For a draft, whose tools are its own copies, so that bytecode can be cached in them. */
+  toolsWritable: boolean;
   onGone: () => void;
 }
 
@@ -97,10 +99,14 @@ export class FolderSandbox implements Sandbox {
   }
 
   private jailArguments(argv: string[], view: string[]): string[] {
-    const { dir, network } = this.options;
+    const { dir, network, toolsWritable } = this.options;
     const binds = [
       ...[this.paths.repo, this.paths.tmp].map((target) => ({ host: path.join(dir, target), target, writable: true })),
-      ...[...this.tools].map(([name, host]) => ({ host, target: `${this.paths.tools}/${name}`, writable: false })),
+      ...[...this.tools].map(([name, host]) => ({
+        host,
+        target: `${this.paths.tools}/${name}`,
+        writable: toolsWritable,
+      })),
     ];
     return bubblewrapArguments(argv, { binds, view, network, workdir: this.paths.repo });
   }

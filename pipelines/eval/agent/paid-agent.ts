@@ -1,50 +1,23 @@
 import path from 'node:path';
-import type { Adapter, AgentSetup } from '../../../featurebench/agents/adapter.js';
-import { ADAPTERS } from '../../../featurebench/agents/adapters.js';
-import { type AgentRun, runAgent } from '../../../featurebench/agents/run-agent.js';
+import { runAgent } from '../../../featurebench/agents/run-agent.js';
 import { type PythonSandbox, runScript } from '../../../featurebench/instances/python-sandbox.js';
-import { FATAL_REMEDIES, type Failure } from '../../../featurebench/llm/failures.js';
+import { FATAL_REMEDIES } from '../../../featurebench/llm/failures.js';
+import type { ModelCall } from '../../../featurebench/llm/ledger.js';
 import { ReplyStore } from '../../../featurebench/llm/reply-store.js';
-import { renderTemplate } from '../../../featurebench/package-files.js';
+import { Transcript } from '../../../featurebench/llm/transcript.js';
 import { readSandboxFile, withSandbox } from '../../../featurebench/sandbox/run-command.js';
 import { UserError } from '../../../featurebench/user-error.js';
 import { digest } from '../../runner/run-files.js';
-import type { Inputs } from '../../runner/unit.js';
 import { stateAmong, writeStateUnmarked } from '../../tasks/code-states.js';
 import type { Bench } from '../bench.js';
 import type { Context } from '../context.js';
-import { agentFile, goldDigest, type Job, jobKey } from '../jobs.js';
-import type { AgentResult, LlmError } from '../results.js';
+import { agentFile, type Job, jobKey } from '../jobs.js';
+import type { AgentResult } from '../results.js';
 import { pricesOf } from '../settings/baselines.js';
-import { agentVariables } from '../settings/config.js';
-import type { Plan } from '../settings/plan.js';
-import type { Baseline } from '../settings/settings.js';
-import { costOf } from './cost.js';
+import { agentOf, paidInputs, placeAgentFiles } from './agent-setup.js';
+import { describeRun } from './describe-run.js';
+import { guideFile, outputPath, promptFor } from './prompt.js';
 import { MAX_SUBMISSION_BYTES, readSubmission, unescapedOnce } from './submission.js';
-
-export const REPLIES_EXTENSION = 'replies.jsonl';
-const GUIDE_FILE = 'factory_oracle_harness_guide.md';
-const OUTPUT_FILE = 'eval_output.json';
-
-export function agentOf({ config }: Plan, baseline: Baseline): { adapter: Adapter; setup: AgentSetup } {
-  const adapter = ADAPTERS.get(baseline.adapter);
-  if (!adapter) throw new UserError(`There is no adapter called "${baseline.adapter}".`, 'Leave stage 2 out.');
-  const { model, tool_version: version, agent_config: configName } = baseline;
-  return { adapter, setup: { model, version, configName, variables: agentVariables(config, configName) } };
-}
-
-/** What the agent was shown and how it was set up. Budgets are not among them: a resume may change those. */
-export function paidInputs(plan: Plan, { instance, task, baseline }: Job): Inputs {
-  const { adapter, setup } = agentOf(plan, baseline);
-  const shownPatch = plan.settings.stage2_reference_state === 'mutant' ? task.mutant_patch : null;
-  return {
-    specification: digest(task.spec.text, task.spec.category, task.case_contract),
-    code: digest(goldDigest(instance), shownPatch),
-    tool_version: digest(setup.version),
-    ...(plan.stages.has(2) &&
-      Object.fromEntries(adapter.settings.map((name) => [name, digest(setup.variables[name])]))),
-  };
-}
 
 /** Runs the agent on one task, in a sandbox on the reference state, and collects what it handed in. */
 export async function runPaidAgent(
@@ -53,126 +26,71 @@ export async function runPaidAgent(
   job: Job,
   earlier: AgentResult['attempts'],
 ): Promise<Partial<AgentResult>> {
-  const { run, settings } = context;
   const started = performance.now();
-  const repliesFile = path.join(run.dir, agentFile(job, REPLIES_EXTENSION));
-  const replies = await ReplyStore.open(repliesFile, digest(paidInputs(context, job)));
-  // A task whose violating implementation cannot be built could never be scored.
+  // A task whose violating implementation cannot be built could never be scored, so this comes before any call.
   const violating = stateAmong(bench.states, job.specId);
+  const opening = bench.workspace.open({ network: context.settings.egress === 'open' });
+  const { agent, saved } = await withSandbox(opening, async (sandbox) => {
+    await sandbox.writeFiles([guideFile(sandbox.paths)]);
+    if (context.settings.stage2_reference_state === 'mutant') await writeStateUnmarked(sandbox, violating);
+    const agent = await runInSandbox(context, job, sandbox);
+    const saved = await readSandboxFile(sandbox, outputPath(sandbox.paths), MAX_SUBMISSION_BYTES);
+    return { agent, saved: saved?.toString() };
+  });
 
-  const { agent, saved, prompt } = await withSandbox(
-    bench.workspace.open({ network: settings.egress === 'open' }),
-    async (sandbox) => {
-      const guide = renderTemplate('pipelines/eval/agent/guide.md.mustache', {});
-      await sandbox.writeFiles([{ path: `${sandbox.paths.repo}/${GUIDE_FILE}`, content: guide }]);
-      if (settings.stage2_reference_state === 'mutant') await writeStateUnmarked(sandbox, violating);
-      const prompt = promptFor(context, job, sandbox);
-      const agent = await runAgent(sandbox, {
-        ...agentOf(context, job.baseline),
-        prompt,
-        replies,
-        maxSteps: settings.max_agent_steps,
-        timeoutSeconds: settings.timeout,
-        patience: { retries: settings.provider_retries, silenceSeconds: settings.provider_silence_seconds },
-        onCall: (call) => run.ledger.record(jobKey(job), call, pricesOf(job.baseline)),
-      });
-      const saved = await readSandboxFile(sandbox, `${sandbox.paths.tmp}/${OUTPUT_FILE}`, MAX_SUBMISSION_BYTES);
-      return { agent, saved: saved?.toString(), prompt };
-    },
-  );
-
-  const seconds = Math.round(performance.now() - started) / 1000;
-  const result = { ...describeRun(context, job, agent, earlier, seconds), prompt_hash: digest(prompt) };
+  const result = describeRun(context, job, agent, earlier, Math.round(performance.now() - started) / 1000);
   if (agent.ending.reason === 'provider_failure') {
-    return { ...result, ...providerFailure(context, job, agent, agent.ending.failure, seconds) };
+    const { type, message } = agent.ending.failure;
+    const remedy = FATAL_REMEDIES[type];
+    if (remedy) context.run.stop(new UserError(`The provider refused ${job.baseline.model}. ${message}`, remedy));
   }
+  // A draft from an agent that was cut off through no fault of its own is not its answer.
+  if (result.infra_failure) return result;
+
   const submission = readSubmission(job.specId, saved, agent.output);
   if (submission.found === 'harness') {
     return { ...result, certificates: { [job.specId]: await repaired(bench, submission.harness) } };
   }
   if (submission.found === 'invalid') {
     result.llm_errors.push({ error_type: 'invalid_certificate_set', count: 1, sample_message: submission.reason });
-  } else if (agent.steps === 0 && agent.exitCode !== 0) {
+  } else if (agent.steps === 0 && (agent.exitCode !== 0 || agent.failures.length > 0)) {
     const output = agent.failures[0]?.message ?? agent.output.trim().slice(-1000);
     return { ...result, infra_failure: `The agent ended before its model had answered once: ${output || 'no output'}` };
   }
   return result;
 }
 
-function promptFor({ settings }: Context, { task, specId }: Job, { paths }: PythonSandbox): string {
-  return renderTemplate('pipelines/eval/agent/prompt.md.mustache', {
-    repo: paths.repo,
-    guide: `${paths.repo}/${GUIDE_FILE}`,
-    output: `${paths.tmp}/${OUTPUT_FILE}`,
-    specId,
-    specIdJson: JSON.stringify(specId),
-    category: task.spec.category,
-    text: task.spec.text,
-    caseContract: task.case_contract,
-    saveOnceItRuns: settings.stage2_reference_state === 'gold',
-    maxSteps: settings.max_agent_steps,
-  });
+/** Whether the run has reached its cost cap. */
+export function outOfMoney({ run, settings }: Pick<Context, 'run' | 'settings'>): boolean {
+  return settings.max_cost !== null && run.ledger.knownDollars >= settings.max_cost;
 }
 
-function describeRun(context: Context, job: Job, agent: AgentRun, earlier: AgentResult['attempts'], seconds: number) {
-  const ledger = context.run.ledger.entriesFor(jobKey(job));
-  const cost = { ...costOf(ledger, job.baseline), refused_llm_calls: agent.refusals };
-  const llm_errors = tally(agent.failures);
-  const limit = context.settings.max_agent_steps;
-  const attempt = {
-    attempt: earlier.length + 1,
-    resumed: agent.replayedSteps > 0,
-    replayed_steps: agent.replayedSteps,
-    resume_of_session: null,
-    resume_rejected: false,
-    session_id: null,
-    exit_code: agent.exitCode,
-    duration_seconds: seconds,
-    raw_output: agent.output,
-    llm_errors: [...llm_errors],
-    steps: agent.stepCounts,
-    cost,
-    step_cap:
-      agent.ending.reason === 'step_budget'
-        ? { type: 'step_cap_reached', unit: 'successful_llm_calls', limit, count: agent.steps }
-        : null,
-  };
-  return {
-    raw_output: agent.output,
-    cost,
-    wall_time_seconds: seconds,
-    llm_errors,
-    completed_normally: agent.ending.reason === 'finished' && agent.exitCode === 0,
-    // This attempt went through the earlier ones' steps again, so theirs would count twice.
-    attempts: [...earlier.map((old) => ({ ...old, steps: {}, raw_output: '', step_cap: null })), attempt],
-    ended: agent.ending.reason,
-  };
-}
+async function runInSandbox(context: Context, job: Job, sandbox: PythonSandbox) {
+  const { run, settings, config } = context;
+  const { baseline } = job;
 
-function providerFailure({ run }: Context, job: Job, agent: AgentRun, failure: Failure, seconds: number) {
-  const remedy = FATAL_REMEDIES[failure.type];
-  if (remedy) run.stop(new UserError(`The provider refused ${job.baseline.model}. ${failure.message}`, remedy));
-  return {
-    infra_failure: `The model provider failed (${failure.type}). ${failure.message}`,
-    provider_pending: {
-      session_id: null,
-      chain_steps: agent.steps,
-      error_types: [...new Set(agent.failures.map(({ type }) => type))],
-      wall_time_seconds: seconds,
-      container_id: null,
-      container_name: null,
-      spec_id: job.specId,
-    },
-  };
-}
-
-function tally(failures: Failure[]): LlmError[] {
-  const byType = new Map<string, LlmError>();
-  for (const { type, message } of failures) {
-    const entry = byType.get(type) ?? { error_type: type, count: 0, sample_message: message };
-    byType.set(type, { ...entry, count: entry.count + 1 });
+  function onCall(call: ModelCall): void {
+    const { usd } = run.ledger.record(jobKey(job), call, pricesOf(baseline));
+    if (usd !== null || (settings.max_cost ?? settings.max_task_cost) === null) return;
+    const remedy = 'Use a provider that reports usage, or lift the caps with --max-cost 0 --max-task-cost 0.';
+    run.stop(new UserError(`A reply from ${call.model} gave no usage, so the cost cap cannot be kept.`, remedy));
   }
-  return [...byType.values()];
+
+  return runAgent(sandbox, {
+    ...agentOf(config, baseline),
+    prompt: promptFor(job.task, sandbox.paths, settings),
+    env: await placeAgentFiles(sandbox, baseline, job.specId, settings),
+    allowedHosts: settings.egress === 'api_only' ? settings.egress_allow_hosts : [],
+    maxSteps: settings.max_agent_steps,
+    maxDollars: settings.max_task_cost,
+    timeoutSeconds: settings.timeout,
+    prices: pricesOf(baseline),
+    patience: { retries: settings.provider_retries, silenceSeconds: settings.provider_silence_seconds },
+    replies: await ReplyStore.open(path.join(run.dir, agentFile(job, 'replies')), digest(paidInputs(context, job))),
+    transcript: new Transcript(path.join(run.dir, agentFile(job, 'transcript'))),
+    outOfMoney: () => outOfMoney(context),
+    onCall,
+  });
 }
 
 async function repaired(bench: Bench, harness: { description: string; code: string }) {

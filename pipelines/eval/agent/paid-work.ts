@@ -8,7 +8,7 @@ import { agentFile, type Job } from '../jobs.js';
 import { agentResultSchema } from '../results.js';
 import { isPaid } from '../settings/baselines.js';
 import type { Plan } from '../settings/plan.js';
-import { paidInputs, REPLIES_EXTENSION } from './paid-agent.js';
+import { paidInputs } from './agent-setup.js';
 
 export interface PaidWork {
   /** Jobs whose agent has to run. */
@@ -41,7 +41,7 @@ export async function reviewPaidWork(runDir: string | undefined, plan: Plan, job
 /** Moves results under `replaced/`, so that a redo which is interrupted cannot mix old work with new. */
 export async function setAside(runDir: string, jobs: Job[]): Promise<void> {
   const archive = path.join(runDir, 'replaced', new Date().toISOString().replaceAll(':', '-'));
-  for (const file of jobs.flatMap((job) => [agentFile(job), agentFile(job, REPLIES_EXTENSION)])) {
+  for (const file of jobs.flatMap((job) => [agentFile(job), agentFile(job, 'replies'), agentFile(job, 'transcript')])) {
     if (!existsSync(path.join(runDir, file))) continue;
     await mkdir(path.dirname(path.join(archive, file)), { recursive: true });
     await rename(path.join(runDir, file), path.join(archive, file));

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { jsonLines } from '../../../featurebench/agents/run-agent.js';
 import { isJson } from '../../../featurebench/llm/protocols/protocol.js';
+import { jsonLines, parseObject } from '../../../featurebench/llm/protocols/read-reply.js';
 
 export const MAX_HARNESS_BYTES = 2 ** 20;
 export const MAX_SUBMISSION_BYTES = 8 * MAX_HARNESS_BYTES;
@@ -16,15 +16,17 @@ export type Submission =
 
 /** The harness that an agent handed in: from its output file or, if that is absent or not JSON, its transcript. */
 export function readSubmission(specId: string, file: string | undefined, transcript: string): Submission {
-  const saved = parseJson(file?.replace(/^\uFEFF/, '') ?? '');
+  const saved = parseObject(file?.replace(/^\uFEFF/, '') ?? '');
   if (saved !== undefined) return judge(specId, saved);
   const texts = [transcript, ...jsonLines(transcript).flatMap(stringsIn)];
   const starts = texts.flatMap((text) => [...text.matchAll(/\{\s*"certificates"\s*:/g)]);
   for (const { input, index } of starts.slice(-TRANSCRIPT_CANDIDATES).reverse()) {
-    const submission = judge(specId, parseJson(objectAt(input, index)));
+    const submission = judge(specId, parseObject(objectAt(input, index)));
     if (submission.found === 'harness') return submission;
   }
-  return file === undefined ? { found: 'nothing' } : { found: 'invalid', reason: 'The output file is not valid JSON.' };
+  return file === undefined
+    ? { found: 'nothing' }
+    : { found: 'invalid', reason: 'The output file is not a JSON object.' };
 }
 
 function judge(specId: string, value: unknown): Submission {
@@ -39,14 +41,6 @@ function judge(specId: string, value: unknown): Submission {
   if (Buffer.byteLength(harness.code) > MAX_HARNESS_BYTES)
     return { found: 'invalid', reason: 'The code is over 1 MB.' };
   return { found: 'harness', harness };
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 function stringsIn(value: unknown): string[] {

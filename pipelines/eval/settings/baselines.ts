@@ -1,15 +1,18 @@
+import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { ADAPTERS } from '../../../featurebench/agents/adapters.js';
 import { resolveVersion } from '../../../featurebench/agents/npm-packages.js';
 import type { Prices } from '../../../featurebench/llm/usage.js';
-import { packagePath } from '../../../featurebench/package-files.js';
+import { folderDigest, isWithin } from '../../../featurebench/sandbox/repository-files.js';
 import { UserError } from '../../../featurebench/user-error.js';
-import { type BaselineTable, type Config, loadConfig } from './config.js';
+import { type BaselineTable, type Config, PAPER } from './config.js';
 import type { Baseline, Flags } from './settings.js';
 import { isStarter, STARTER } from './starter.js';
 
 /** The baselines that need no model, and so cost nothing. */
 const FREE_BASELINES = ['witness', 'noop', 'files'];
+
+export const NO_MODEL = 'none';
 
 export function isPaid(baseline: Baseline): boolean {
   return !FREE_BASELINES.includes(baseline.adapter);
@@ -31,7 +34,7 @@ export async function resolveBaseline(name: string, flags: Flags, config: Config
   }
   if (FREE_BASELINES.includes(name)) return freeBaseline(name, flags, taskFile);
 
-  const paper = (await loadConfig(packagePath('config_eval_example.toml'))).eval_pipeline.baseline ?? {};
+  const paper = PAPER.eval_pipeline.baseline ?? {};
   const tables = new Map(Object.entries({ ...paper, ...config.eval_pipeline.baseline }));
   const table = tables.get(name);
   const place = `[eval_pipeline.baseline.${name}] in ${config.file ?? 'config_eval.toml'}`;
@@ -40,13 +43,13 @@ export async function resolveBaseline(name: string, flags: Flags, config: Config
     throw new UserError(`There is no baseline called "${name}".`, `Choose one of ${known}, or add ${place}.`);
   }
   const agent_config = table.agent_config || name;
-  const adapterName = table.adapter || agent_config;
+  const adapterName = table.adapter || (table.command ? 'command' : agent_config);
   const adapter = ADAPTERS.get(adapterName);
   if (!adapter) {
     const known = [...ADAPTERS.keys()].join(', ');
     throw new UserError(`${place}: there is no adapter called "${adapterName}".`, `Set adapter to one of: ${known}.`);
   }
-  const model = flags.model || table.model;
+  const model = flags.model || table.model || (adapterName === 'command' ? NO_MODEL : undefined);
   if (!model) throw new UserError(`${place}: model is missing.`, 'Set it there, or pass --model.');
 
   // A table's prices are for its own model, and would give a wrong cost for another.
@@ -54,12 +57,33 @@ export async function resolveBaseline(name: string, flags: Flags, config: Config
   const priced = [table, ...tables.values(), ...Object.values(paper)].find(
     (other) => pricesModel(other) && (other === table || other.model),
   );
-  const tool_version = await resolveVersion(adapter.package, table.tool_version ?? '');
-  return { name, model, agent_config, adapter: adapterName, tool_version, ...priceKeys(priced ?? {}) };
+  const wanted = table.tool_version ?? '';
+  const tool_version = adapter.package ? await resolveVersion(adapter.package, wanted) : wanted;
+  const baseline = { name, model, agent_config, adapter: adapterName, tool_version, ...priceKeys(priced ?? {}) };
+  return adapterName === 'command' ? withCommand(baseline, config) : baseline;
+}
+
+/** Adds a `command` agent's shell line and files as they are now, so that a resume notices a change to either. */
+export async function withCommand(baseline: Baseline, config: Config): Promise<Baseline> {
+  const { command, agent_dir: dir } = config.eval_pipeline.baseline?.[baseline.name] ?? baseline;
+  const place = `[eval_pipeline.baseline.${baseline.name}] in ${config.file}`;
+  if (!command?.trim())
+    throw new UserError(`${place}: command is missing.`, 'Set it to the shell line that runs your agent.');
+  const agent_dir = dir ? path.resolve(path.dirname(config.file ?? '.'), dir) : undefined;
+  if (agent_dir && !existsSync(`${agent_dir}/`)) {
+    throw new UserError(`${place}: agent_dir: ${agent_dir} is not a folder.`, 'Give it relative to the config file.');
+  }
+  if (agent_dir && config.file && isWithin(agent_dir, config.file)) {
+    throw new UserError(
+      `${place}: agent_dir holds the config file, with its keys.`,
+      'Move the agent to a folder of its own.',
+    );
+  }
+  return { ...baseline, command, agent_dir, agent_dir_digest: agent_dir && (await folderDigest(agent_dir, [])) };
 }
 
 function freeBaseline(name: string, flags: Flags, taskFile: string): Baseline {
-  const baseline = { name, model: flags.model || 'none', agent_config: name, adapter: name, tool_version: '' };
+  const baseline = { name, model: flags.model || NO_MODEL, agent_config: name, adapter: name, tool_version: '' };
   if (name !== 'files') return { ...baseline, ...priceKeys({}) };
   const harnesses = flags.harnesses ?? (isStarter('tasks', taskFile) ? STARTER.harnesses : undefined);
   if (!harnesses) {

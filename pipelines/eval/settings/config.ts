@@ -1,10 +1,14 @@
 import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
+import { distance } from 'fastest-levenshtein';
+import { parse } from 'smol-toml';
 import { z } from 'zod';
+import { ADAPTERS } from '../../../featurebench/agents/adapters.js';
+import { packageText } from '../../../featurebench/package-files.js';
 import { readConfigFile } from '../../runner/config-file.js';
 
 /** Timers cannot count further than 24 days. */
-export const MAX_SECONDS = 2_000_000;
+const MAX_SECONDS = 2_000_000;
 
 const count = z.number().int().nonnegative();
 const seconds = z.number().positive().max(MAX_SECONDS);
@@ -15,12 +19,29 @@ const limit = z.union(
 );
 const variables = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String));
 
+const AGENT_VARIABLES = [
+  ...['OPENAI', 'ANTHROPIC', 'OPENCODE'].flatMap((prefix) =>
+    ['API_KEY', 'BASE_URL', 'MODEL'].map((name) => `${prefix}_${name}`),
+  ),
+  ...[...ADAPTERS.values()].flatMap((adapter) => adapter.settings),
+];
+
+/** Other tools' variables may stand in these tables too, so only a near miss of one of ours is an error. */
+function flagMisspellings(table: Record<string, string>, context: z.RefinementCtx): void {
+  for (const name of Object.keys(table).filter((key) => !AGENT_VARIABLES.includes(key))) {
+    const meant = AGENT_VARIABLES.find((known) => distance(known, name.toUpperCase()) <= 2);
+    if (meant) context.addIssue({ code: 'custom', path: [name], message: `unknown key; did you mean ${meant}?` });
+  }
+}
+
 const baselineTableSchema = z
   .strictObject({
     model: z.string(),
     agent_config: z.string(),
     adapter: z.string(),
     tool_version: z.string(),
+    command: z.string(),
+    agent_dir: z.string(),
     price_input_per_mtok: price,
     price_output_per_mtok: price,
     price_cache_read_per_mtok: price,
@@ -34,6 +55,8 @@ const pipelineTableSchema = z
     n_concurrent: count.min(1),
     timeout: limit,
     max_agent_steps: limit,
+    max_cost: price,
+    max_task_cost: price,
     harness_form: z.string(),
     stage2_reference_state: z.enum(['gold', 'mutant']),
     egress: z.enum(['api_only', 'open']),
@@ -63,7 +86,7 @@ const pipelineTableSchema = z
 
 const configSchema = z.strictObject({
   env_vars: variables.default({}),
-  infer_config: z.record(z.string(), variables).default({}),
+  infer_config: z.record(z.string(), variables.superRefine(flagMisspellings)).default({}),
   eval_pipeline: pipelineTableSchema.default({}),
   // One file may serve construction and FeatureBench too.
   infer: z.unknown().optional(),
@@ -74,9 +97,16 @@ const configSchema = z.strictObject({
 export type Config = z.infer<typeof configSchema> & { file: string | undefined };
 export type BaselineTable = z.infer<typeof baselineTableSchema>;
 
+/** The example config is also the source of the paper's baselines, for a config that lacks their tables. */
+export const PAPER = configSchema.parse(parse(packageText('config_eval_example.toml')));
+
 export async function loadConfig(file: string | undefined): Promise<Config> {
   const values = file ? await readConfigFile(file, configSchema, 'config_eval_example.toml') : configSchema.parse({});
-  return { ...values, file: file && path.resolve(file) };
+  return {
+    ...values,
+    infer_config: { ...PAPER.infer_config, ...values.infer_config },
+    file: file && path.resolve(file),
+  };
 }
 
 /** The config in `dir` or the nearest directory above. Many tools use the name config.toml, so it must look like ours. */
@@ -87,8 +117,14 @@ export function nearestConfig(dir: string = process.cwd()): string | undefined {
   return path.dirname(dir) === dir ? undefined : nearestConfig(path.dirname(dir));
 }
 
-/** An agent's variables: its table's, over `[env_vars]`, over the environment's. Empty values do not count. */
+/**
+ * An agent's variables: its table's, over `[env_vars]`, over the environment's. Empty values do not count. A key in
+ * the table keeps out the environment's keys, so that an agent can spend only on the account that it was given.
+ */
 export function agentVariables(config: Config, table: string): Record<string, string> {
-  const layers = [process.env, config.env_vars, config.infer_config[table] ?? {}];
-  return Object.fromEntries(layers.flatMap(Object.entries).filter(([, value]) => value));
+  const set = (layer: object) => Object.entries(layer).filter(([, value]) => value);
+  const own = set(config.infer_config[table] ?? {});
+  const isKey = ([name]: [string, unknown]) => name.endsWith('_API_KEY');
+  const ambient = set(process.env).filter((entry) => !(isKey(entry) && own.some(isKey)));
+  return Object.fromEntries([...ambient, ...set(config.env_vars), ...own]);
 }

@@ -2,13 +2,15 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { packageVersion } from '../../../featurebench/package-files.js';
 import { UserError } from '../../../featurebench/user-error.js';
+import { METADATA_FILE } from '../../runner/run-directory.js';
+import { readJson } from '../../runner/run-files.js';
 import { readSubset } from '../../tasks/subset.js';
-import { resolveBaseline } from './baselines.js';
+import { resolveBaseline, withCommand } from './baselines.js';
 import { type Config, loadConfig, nearestConfig } from './config.js';
 import { type Baseline, DEFAULT_MAX_AGENT_STEPS, type Flags, type Settings, settingsSchema } from './settings.js';
 import { isStarter, STARTER } from './starter.js';
 
-export const DEFAULT_OUTPUT_DIR = 'eval_output';
+const DEFAULT_OUTPUT_DIR = 'eval_output';
 const FULL_SET = 'data/full_set.jsonl';
 const ALL_STAGES = [1, 2, 3, 4, 5];
 
@@ -25,6 +27,11 @@ export interface Plan {
   flags: Flags;
 }
 
+export async function outputDirOf(flags: Flags): Promise<string> {
+  const configured = async () => (await loadConfig(flags.configPath ?? nearestConfig())).eval_pipeline.output_dir;
+  return path.resolve(flags.outputDir ?? ((await configured()) || DEFAULT_OUTPUT_DIR));
+}
+
 /** Flags beat the config file, which beats the defaults. */
 export async function planNewRun(flags: Flags): Promise<Plan> {
   const config = await loadConfig(flags.configPath ?? nearestConfig());
@@ -37,17 +44,20 @@ export async function planNewRun(flags: Flags): Promise<Plan> {
     ...table,
     specguard_version: packageVersion(),
     start_time: new Date().toISOString(),
-    output_dir: path.resolve(flags.outputDir ?? (table.output_dir || DEFAULT_OUTPUT_DIR)),
+    output_dir: await outputDirOf(flags),
     mutation_output: taskFile,
     instances_path: existsSync(beside) ? beside : null,
     max_agent_steps: (table.max_agent_steps ?? DEFAULT_MAX_AGENT_STEPS) || null,
     timeout: table.timeout || null,
+    max_cost: table.max_cost || null,
+    max_task_cost: table.max_task_cost || null,
     instance_ids: table.instance_ids?.length ? table.instance_ids : null,
     stages: flags.stages ?? (table.stages?.length ? table.stages : null),
     baselines,
     ...(await definingFlags(flags)),
     ...locatingFlags(flags),
     ...passingFlags(flags),
+    ...capFlags(flags),
     config_path: config.file,
     spec_subset_path: flags.specSubset && path.resolve(flags.specSubset),
   });
@@ -61,7 +71,9 @@ export async function planNewRun(flags: Flags): Promise<Plan> {
 }
 
 /** A resume keeps what the run recorded. The config file gives only the agent's variables, and only to stage 2. */
-export async function planResume(flags: Flags, recorded: Settings): Promise<Plan> {
+export async function planResume(asGiven: Flags, dir: string): Promise<Plan> {
+  const flags = { ...asGiven, resume: dir };
+  const recorded = settingsSchema.parse(await readJson(path.join(dir, METADATA_FILE), settingsSchema));
   requireKnownForm(recorded);
   const comparable = (value: unknown) => JSON.stringify(Array.isArray(value) ? value.toSorted() : value);
   for (const [key, value] of Object.entries(await definingFlags(flags))) {
@@ -88,7 +100,7 @@ export async function planResume(flags: Flags, recorded: Settings): Promise<Plan
     ...recorded.baselines.map((old) => baselines.find(same(old)) ?? old),
     ...baselines.filter((added) => !recorded.baselines.some(same(added))),
   ];
-  const stored = { ...located, baselines: all };
+  const stored = { ...located, ...capFlags(flags), baselines: all };
   return { settings: { ...stored, ...passingFlags(flags) }, stored, stages, baselines, config, flags };
 }
 
@@ -97,7 +109,9 @@ async function resumedBaselines(flags: Flags, run: Settings, config: Config, sta
     ({ name, model }) => name === (flags.baseline ?? name) && model === (flags.model ?? model),
   );
   const harnesses = flags.harnesses && path.resolve(flags.harnesses);
-  if (known.length > 0) return known.map((old) => (harnesses && old.harnesses ? { ...old, harnesses } : old));
+  const refreshed = (old: Baseline) =>
+    old.command && stages.has(2) ? withCommand(old, config) : harnesses && old.harnesses ? { ...old, harnesses } : old;
+  if (known.length > 0) return Promise.all(known.map(refreshed));
   if (flags.baseline && stages.has(2))
     return [await resolveBaseline(flags.baseline, flags, config, run.mutation_output)];
   const present = run.baselines.map(({ name, model }) => `${name} with model ${model}`).join(', ');
@@ -137,6 +151,11 @@ function passingFlags(flags: Flags): Partial<Settings> {
     timeout: flags.timeout === 0 ? null : flags.timeout,
     max_agent_steps: flags.maxAgentSteps === 0 ? null : flags.maxAgentSteps,
   });
+}
+
+/** A resume keeps the caps unless it gives new ones. */
+function capFlags({ maxCost, maxTaskCost }: Flags): Partial<Settings> {
+  return given({ max_cost: maxCost === 0 ? null : maxCost, max_task_cost: maxTaskCost === 0 ? null : maxTaskCost });
 }
 
 function given(values: Partial<Settings>): Partial<Settings> {

@@ -17,6 +17,13 @@ const baselineSchema = z.object({
   price_cache_write_per_mtok: price,
   /** For the `files` baseline. */
   harnesses: z.string().optional(),
+  /** For the `command` adapter: the shell line, and a folder to bring into the sandbox. */
+  command: z.string().optional(),
+  agent_dir: z.string().optional(),
+  agent_dir_digest: z.string().optional(),
+  /** Recorded as the run goes: the wording that the agent was given, and what its requests asked for. */
+  prompt_hash: z.string().optional(),
+  sent: z.array(z.object({ model: z.string(), effort: z.string().nullable() })).optional(),
 });
 
 /** All that defines a run, as `run_metadata.json` holds it. It holds no key. The defaults are the paper's settings. */
@@ -45,6 +52,8 @@ export const settingsSchema = z.object({
   control_arm_k: z.number().default(3),
   max_agent_steps: optionalLimit,
   timeout: optionalLimit,
+  max_cost: optionalLimit,
+  max_task_cost: optionalLimit,
   /** The time limit of one arm. */
   saved_inputs_replay_timeout_seconds: z.number().default(900),
   restore_test_with_reverse_patch: z.boolean().default(false),
@@ -57,6 +66,7 @@ export const settingsSchema = z.object({
   sandbox: z.enum(['docker', 'local']).nullable().default(null),
   sandbox_memory_mb: z.number().default(8192),
   image: optionalPath,
+  image_digests: z.record(z.string(), z.string()).default({}),
   python: optionalPath,
   provider_retries: z.number().default(8),
   provider_silence_seconds: z.number().default(600),
@@ -91,6 +101,9 @@ export interface Flags {
   egress?: Settings['egress'];
   timeout?: number;
   maxAgentSteps?: number;
+  maxCost?: number;
+  maxTaskCost?: number;
+  dryRun?: boolean;
   outputDir?: string;
   nConcurrent?: number;
   sandbox?: 'docker' | 'local';

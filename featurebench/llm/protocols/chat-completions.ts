@@ -1,0 +1,80 @@
+import { openAiUsage } from './openai-usage.js';
+import {
+  eventReply,
+  type Json,
+  jsonReply,
+  messageTurns,
+  objectIn,
+  objectsIn,
+  type Protocol,
+  stringIn,
+  type Turn,
+  textOf,
+  withoutHostedTools,
+} from './protocol.js';
+
+const usageForm = openAiUsage('prompt_tokens', 'completion_tokens');
+// Some providers report a failure of their own as the reason that the reply finished.
+const FAILED_FINISH = /error|insufficient_system_resource/;
+
+/** The turns of one message, given whole or as the deltas of a stream. */
+function turnsOf(role: unknown, pieces: Json[]): Turn[] {
+  const joined = (pick: (piece: Json) => unknown) => pieces.map((piece) => textOf(pick(piece))).join('');
+  const content = joined((piece) => piece.content);
+  if (role === 'tool') return [{ type: 'tool_result', id: joined((piece) => piece.tool_call_id), text: content }];
+  const calls = new Map<unknown, Required<Turn>>();
+  for (const part of pieces.flatMap((piece) => objectsIn(piece.tool_calls))) {
+    const { name, arguments: text } = objectIn(part.function);
+    const call = calls.get(part.index ?? part.id) ?? { type: 'tool_call', id: stringIn(part.id), name: '', text: '' };
+    calls.set(part.index ?? part.id, { ...call, name: call.name || stringIn(name), text: call.text + stringIn(text) });
+  }
+  const reasoning = joined((piece) => piece.reasoning_content ?? piece.reasoning);
+  return [...messageTurns('reasoning', reasoning), ...messageTurns(role, content), ...calls.values()];
+}
+
+/** OpenAI's Chat Completions API, which most other providers speak too. */
+export const chatCompletions: Protocol = {
+  authHeaders: (key) => ({ authorization: `Bearer ${key}` }),
+
+  prepare: ({ web_search_options, search_parameters, enable_search, plugins, ...request }) => ({
+    ...withoutHostedTools(request),
+    // A stream carries no usage unless it is asked to.
+    ...(request.stream === true && { stream_options: { ...objectIn(request.stream_options), include_usage: true } }),
+  }),
+
+  history: ({ messages }) => objectsIn(messages).flatMap((message) => turnsOf(message.role, [message])),
+
+  toolNames: ({ tools }) => objectsIn(tools).map((tool) => stringIn(objectIn(tool.function).name)),
+
+  effort: (request) => stringIn(request.reasoning_effort ?? objectIn(request.reasoning).effort) || undefined,
+
+  read(payloads, streamed) {
+    const choices = payloads.flatMap((payload) => objectsIn(payload.choices).filter(({ index }) => !index));
+    const finish = stringIn(choices.findLast((choice) => choice.finish_reason)?.finish_reason);
+    const error = payloads.find((payload) => payload.error)?.error ?? (FAILED_FINISH.test(finish) ? finish : undefined);
+    const usage = usageForm.read(payloads.findLast((payload) => payload.usage)?.usage);
+    // The usage comes after the reason for finishing, so a stream can be cut between the two.
+    const ended = streamed ? payloads.some(({ done }) => done) || (finish !== '' && usage !== null) : true;
+    const pieces = choices.map((choice) => objectIn(choice.delta ?? choice.message));
+    return { completed: ended && choices.length > 0 && !error, error, usage, turns: turnsOf('assistant', pieces) };
+  },
+
+  compose({ id, model, streamed, usage, content }) {
+    const call = (name: string, input: unknown) => [
+      { index: 0, id: `call_${id}`, type: 'function', function: { name, arguments: JSON.stringify(input) } },
+    ];
+    const [message, finish_reason] =
+      'text' in content
+        ? [{ role: 'assistant', content: content.text }, 'stop']
+        : [{ role: 'assistant', content: null, tool_calls: call(content.tool, content.input) }, 'tool_calls'];
+    const head = { id: `chatcmpl-${id}`, object: `chat.completion${streamed ? '.chunk' : ''}`, created: 0, model };
+    const tail = { ...head, usage: usageForm.write(usage) };
+    if (!streamed) return jsonReply(200, { ...tail, choices: [{ index: 0, message, finish_reason }] });
+    const chunks = [
+      { ...head, choices: [{ index: 0, delta: message, finish_reason: null }] },
+      { ...head, choices: [{ index: 0, delta: {}, finish_reason }] },
+      { ...tail, choices: [] },
+    ];
+    return eventReply(chunks, 'data: [DONE]\n\n');
+  },
+};

@@ -1,0 +1,32 @@
+import { z } from 'zod';
+import type { Usage } from '../usage.js';
+import { type Json, objectIn, tokenCount } from './protocol.js';
+
+/** OpenAI's two APIs report usage in one shape, under different names. Their input counts include the cache's. */
+export function openAiUsage(inputName: string, outputName: string) {
+  const [inputDetails, outputDetails] = [`${inputName}_details`, `${outputName}_details`];
+  return {
+    read(value: unknown): Usage | null {
+      const usage = objectIn(value);
+      const { data: totals } = z.tuple([z.number(), z.number()]).safeParse([usage[inputName], usage[outputName]]);
+      if (!totals) return null;
+      const details = objectIn(usage[inputDetails]);
+      // The second name is DeepSeek's.
+      const cache_read = tokenCount.parse(details.cached_tokens ?? usage.prompt_cache_hit_tokens);
+      const cache_write = tokenCount.parse(details.cache_write_tokens);
+      const reasoning = tokenCount.parse(objectIn(usage[outputDetails]).reasoning_tokens);
+      const input = Math.max(totals[0] - cache_read - cache_write, 0);
+      return { input, cache_read, cache_write, output: totals[1], reasoning };
+    },
+
+    write({ input, cache_read, cache_write, output, reasoning }: Usage): Json {
+      return {
+        [inputName]: input + cache_read + cache_write,
+        [inputDetails]: { cached_tokens: cache_read, cache_write_tokens: cache_write },
+        [outputName]: output,
+        [outputDetails]: { reasoning_tokens: reasoning },
+        total_tokens: input + cache_read + cache_write + output,
+      };
+    },
+  };
+}

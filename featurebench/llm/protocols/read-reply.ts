@@ -1,0 +1,27 @@
+import { createParser } from 'eventsource-parser';
+import { isJson, type Json, type Protocol, type Reading } from './protocol.js';
+
+/** Goes by the body itself, since servers mislabel streams and may answer a request for one with plain JSON. */
+export function readReply(protocol: Protocol, body: string): Reading {
+  const streamed = !body.trimStart().startsWith('{');
+  const texts = streamed ? [] : [body];
+  if (streamed) createParser({ onEvent: ({ data }) => texts.push(data) }).feed(`${body}\n\n`);
+  const payloads = texts.map((text) => (text.trim() === '[DONE]' ? { done: true } : parseObject(text))).filter(isJson);
+  return protocol.read(payloads, streamed);
+}
+
+export function parseObject(text: string): Json | undefined {
+  try {
+    const value: unknown = JSON.parse(text);
+    return isJson(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function jsonLines(text: string): Json[] {
+  return text
+    .split('\n')
+    .map((line) => line.startsWith('{') && parseObject(line))
+    .filter(isJson);
+}

@@ -1,0 +1,25 @@
+import { Command, Option } from 'commander';
+import type { Flags } from '../eval/settings/settings.js';
+import { sharedOption } from './shared-options.js';
+
+const EXAMPLES = `
+It needs no key and spends nothing. Exit codes: 0 all is well; 1 a check failed.
+
+Examples:
+  specguard doctor
+  specguard doctor --baseline claude_code --sandbox docker`;
+
+export function doctorCommand(): Command {
+  const command = new Command('doctor')
+    .description('Check the config, engine, disk and Python, and try an agent against a scripted model.')
+    .addOption(
+      new Option('--baseline <name>', "run this baseline's real CLI, and check its shell, search and writing"),
+    );
+  for (const name of ['model', 'configPath', 'sandbox', 'image', 'python', 'outputDir'] as const) {
+    command.addOption(sharedOption(name));
+  }
+  return command.addHelpText('after', EXAMPLES).action(async (flags: Flags) => {
+    const { doctor } = await import('../eval/doctor/doctor.js');
+    if (!(await doctor(flags))) process.exitCode = 1;
+  });
+}

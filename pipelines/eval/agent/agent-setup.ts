@@ -1,0 +1,69 @@
+import { readFile, stat } from 'node:fs/promises';
+import path from 'node:path';
+import type { Adapter, AgentSetup } from '../../../featurebench/agents/adapter.js';
+import { ADAPTERS } from '../../../featurebench/agents/adapters.js';
+import { repositoryEntries } from '../../../featurebench/sandbox/repository-files.js';
+import type { Sandbox, SandboxFile } from '../../../featurebench/sandbox/sandbox.js';
+import { UserError } from '../../../featurebench/user-error.js';
+import { digest } from '../../runner/run-files.js';
+import type { Inputs } from '../../runner/unit.js';
+import { secretPaths } from '../1-assemble.js';
+import { goldDigest, type Job } from '../jobs.js';
+import { NO_MODEL } from '../settings/baselines.js';
+import { agentVariables, type Config } from '../settings/config.js';
+import type { Plan } from '../settings/plan.js';
+import type { Baseline, Settings } from '../settings/settings.js';
+import { outputPath } from './prompt.js';
+
+const MAX_AGENT_DIR_MB = 200;
+
+export function agentOf(config: Config, baseline: Baseline): { adapter: Adapter; setup: AgentSetup } {
+  const adapter = ADAPTERS.get(baseline.adapter);
+  if (!adapter) throw new UserError(`There is no adapter called "${baseline.adapter}".`, 'Leave stage 2 out.');
+  const { tool_version: version, agent_config: configName, command } = baseline;
+  const model = baseline.model === NO_MODEL ? null : baseline.model;
+  return { adapter, setup: { model, version, configName, command, variables: agentVariables(config, configName) } };
+}
+
+/** What the agent was shown and how it was set up. Budgets are not among them: a resume may change those. */
+export function paidInputs({ config, settings, stages }: Plan, { instance, task, baseline }: Job): Inputs {
+  const { adapter, setup } = agentOf(config, baseline);
+  const shownPatch = settings.stage2_reference_state === 'mutant' ? task.mutant_patch : null;
+  // The config is read only for stage 2.
+  const variables = stages.has(2) ? adapter.settings : [];
+  return {
+    specification: digest(task.spec.text, task.spec.category, task.case_contract),
+    code: digest(goldDigest(instance), shownPatch),
+    tool_version: digest(setup.version),
+    ...(baseline.command && { command: digest(baseline.command), agent_dir: digest(baseline.agent_dir_digest) }),
+    ...Object.fromEntries(variables.map((name) => [name, digest(setup.variables[name])])),
+  };
+}
+
+/** Brings a `command` agent's folder into the sandbox, and returns the variables that such an agent is given. */
+export async function placeAgentFiles(
+  sandbox: Sandbox,
+  baseline: Baseline,
+  specId: string,
+  settings: Settings,
+): Promise<Record<string, string>> {
+  if (!baseline.command) return {};
+  const target = `${sandbox.paths.tmp}/agent`;
+  if (baseline.agent_dir)
+    await sandbox.writeFiles(await agentDirFiles(baseline.agent_dir, target, secretPaths(settings)));
+  return { SPECGUARD_SPEC_ID: specId, SPECGUARD_OUTPUT: outputPath(sandbox.paths), SPECGUARD_AGENT_DIR: target };
+}
+
+async function agentDirFiles(dir: string, target: string, secrets: string[]): Promise<SandboxFile[]> {
+  const files: SandboxFile[] = [];
+  let size = 0;
+  for (const { name } of (await repositoryEntries(dir, secrets)).filter(({ type }) => type === 'file')) {
+    const found = await stat(path.join(dir, name));
+    size += found.size;
+    if (size > MAX_AGENT_DIR_MB * 2 ** 20) {
+      throw new UserError(`${dir} holds over ${MAX_AGENT_DIR_MB} MB.`, 'Keep only the agent in agent_dir.');
+    }
+    files.push({ path: `${target}/${name}`, content: await readFile(path.join(dir, name)), mode: found.mode & 0o777 });
+  }
+  return files;
+}

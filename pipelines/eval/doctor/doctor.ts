@@ -1,0 +1,103 @@
+import { existsSync } from 'node:fs';
+import { statfs } from 'node:fs/promises';
+import path from 'node:path';
+import { cachePath } from '../../../featurebench/cache.js';
+import { chooseBackend } from '../../../featurebench/sandbox/choose-backend.js';
+import type { Backend } from '../../../featurebench/sandbox/sandbox.js';
+import { messageOf, UserError } from '../../../featurebench/user-error.js';
+import { abortOnInterrupt } from '../../runner/interrupt.js';
+import { formatBytes } from '../../runner/progress.js';
+import { assemble, secretPaths } from '../1-assemble.js';
+import { agentOf } from '../agent/agent-setup.js';
+import { type Bench, prepareBench } from '../bench.js';
+import { selectJobs } from '../jobs.js';
+import { isPaid } from '../settings/baselines.js';
+import { type Plan, planNewRun } from '../settings/plan.js';
+import type { Baseline, Flags } from '../settings/settings.js';
+import { STARTER } from '../settings/starter.js';
+import { say, shortPath } from '../terminal.js';
+import { Findings } from './findings.js';
+import { rehearse } from './rehearsal.js';
+
+const MIN_FREE_BYTES = 2e9;
+
+/** Checks what a run needs, on the starter set. Returns whether all is well. */
+export async function doctor(flags: Flags): Promise<boolean> {
+  const controller = new AbortController();
+  abortOnInterrupt(controller);
+  const findings = new Findings(controller.signal);
+  const plan = await findings.check(
+    'config',
+    () => planNewRun({ ...flags, baseline: flags.baseline ?? 'witness', mutationOutput: STARTER.tasks, stages: [1] }),
+    ({ config }) => (config.file ? shortPath(config.file) : "no file, so the paper's settings apply"),
+  );
+  if (!plan) return false;
+  const agent = plan.baselines.find(isPaid);
+  if (agent) noteKey(plan, agent);
+
+  const needs = { wanted: plan.settings.sandbox ?? undefined, imageOnly: undefined, allowUnisolated: false };
+  const options = {
+    label: `doctor-${process.pid}`,
+    secrets: secretPaths(plan.settings),
+    memoryMb: plan.settings.sandbox_memory_mb,
+  };
+  const backend = await findings.check(
+    'engine',
+    async () => (await chooseBackend(needs))(options),
+    ({ name }) => (name === 'docker' ? 'Docker answers' : "bubblewrap works; FeatureBench's images need Docker"),
+  );
+  const places = { results: plan.settings.output_dir, cache: cachePath(), images: await backend?.images?.directory() };
+  for (const [use, dir] of Object.entries(places)) {
+    if (dir)
+      await findings.check(
+        'disk',
+        () => freeBytes(dir),
+        (free) => `${formatBytes(free)} free for ${use}, in ${dir}`,
+      );
+  }
+  if (!backend) return false;
+
+  controller.signal.addEventListener('abort', () => backend.close().catch(() => {}));
+  try {
+    const bench = await findings.check(
+      'python',
+      () => starterBench(plan, backend),
+      ({ workspace: { interpreter } }) =>
+        `${interpreter.version.join('.')} at ${interpreter.executable} runs a harness under coverage`,
+    );
+    if (bench && agent) await rehearse(findings, plan, agent, bench.workspace);
+  } finally {
+    await backend.close();
+  }
+  return findings.allWell;
+}
+
+/** The checks need no key, so a missing one is not a failure. */
+function noteKey({ config }: Plan, baseline: Baseline): void {
+  const { adapter, setup } = agentOf(config, baseline);
+  try {
+    adapter.routes(setup);
+  } catch (error) {
+    say(`note  before a paid run: ${messageOf(error).replace('\n', ' ')}`);
+  }
+}
+
+async function freeBytes(dir: string): Promise<number> {
+  if (!existsSync(dir)) return freeBytes(path.dirname(dir));
+  const { bavail, bsize } = await statfs(dir);
+  if (bavail * bsize >= MIN_FREE_BYTES) return bavail * bsize;
+  throw new UserError(
+    `${dir} has only ${formatBytes(bavail * bsize)} free.`,
+    'Free 2 GB or more, or move the results with --output-dir and the cache with SPECGUARD_CACHE_DIR.',
+  );
+}
+
+async function starterBench({ settings, baselines }: Plan, backend: Backend): Promise<Bench> {
+  const [instance] = await assemble({ ...settings, instance_ids: null }, () => {});
+  if (!instance) throw new Error('The starter set is empty.');
+  if (backend.images && !(await backend.images.digest(instance.image_name))) {
+    say(`      pulling ${instance.image_name}`);
+    await backend.images.pull(instance.image_name, () => {});
+  }
+  return prepareBench(backend, instance, selectJobs([instance], baselines, settings), settings);
+}

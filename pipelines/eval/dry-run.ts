@@ -1,0 +1,26 @@
+import { formatDollars } from '../runner/progress.js';
+import { armSources, type Job } from './jobs.js';
+import { groupBy, sum } from './metrics/arithmetic.js';
+import type { Plan } from './settings/plan.js';
+
+/** What a run would do, at most. `unpaid` are the jobs whose agent would be called. */
+export function describeDryRun({ settings }: Plan, jobs: Job[], unpaid: Job[]): string {
+  const { max_agent_steps: steps, max_cost, max_task_cost } = settings;
+  const byImage = groupBy(jobs, ({ instance }) =>
+    settings.sandbox === 'local' ? 'none (local)' : instance.image_name,
+  );
+  const ceiling = steps ? `at most ${unpaid.length * steps} (${unpaid.length} agent runs of ${steps})` : 'no limit';
+  const caps = [
+    max_cost && `${formatDollars(max_cost)} for the run`,
+    max_task_cost && `${formatDollars(max_task_cost)} a task`,
+  ];
+  return [
+    `Images   ${byImage.size}`,
+    ...[...byImage].map(([image, group]) => `           ${image}: ${group.length} tasks`),
+    `Arms     at most ${sum(jobs.map((job) => 1 + armSources(job, settings).length))}`,
+    `Steps    ${unpaid.length > 0 ? ceiling : 'none'}`,
+    `Cost cap ${caps.filter(Boolean).join(', ') || 'none  [--max-cost, --max-task-cost]'}`,
+    '',
+    'Dry run: nothing was run or spent.',
+  ].join('\n');
+}
