@@ -60,10 +60,7 @@ def main() -> None:
     stdlib = Path(sysconfig.get_path("stdlib"))
     elsewhere = [place for place in map(Path, job["importPath"]) if place != stdlib and place.is_dir()]
     installed = {
-        str(copy)
-        for source in sources
-        for copy in copies(source, elsewhere)
-        if repo not in copy.resolve().parents
+        str(copy) for source in sources for copy in copies(source, elsewhere) if repo not in copy.resolve().parents
     }
     for built in {copy for source in sources for copy in copies(source, list(Path("build").glob("lib*")))}:
         if built.is_dir():

@@ -30,8 +30,8 @@ export async function startExec(
     AttachStdout: true,
     AttachStderr: true,
   });
-  // Without `hijack` the end of stdin never reaches the process.
-  const socket = await exec.start({ hijack: true, stdin: true });
+  // Without `hijack` the end of stdin never reaches the process. A start that fails keeps its socket until the abort.
+  const socket = await exec.start({ hijack: true, stdin: true, abortSignal: signal });
   const [stdin, stdout, stderr] = [new PassThrough(), new PassThrough(), new PassThrough()];
   const drop = () => socket.destroy();
   socket.on('error', () => {});

@@ -103,8 +103,8 @@ class Code:
                 module = ".".join(filter(None, [*base, node.module]))
                 for alias in node.names:
                     submodule = f"{module}.{alias.name}"
-                    origin = (submodule, None) if self.file_of(submodule) else (module, alias.name)
-                    bound.append((alias.asname or alias.name, origin))
+                    is_module = self.file_of(submodule)
+                    bound.append((alias.asname or alias.name, (submodule, None) if is_module else (module, alias.name)))
             for name, origin in bound:
                 # A name that is imported from two places could be either.
                 found[name] = origin if found.get(name, origin) == origin else None

@@ -1,0 +1,57 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { execa } from 'execa';
+import { expect, test } from 'vitest';
+import { packagePath } from '../../featurebench/package-files.js';
+import { cleanEnv, evaluate, latestRun } from '../support/cli.js';
+import { folder, read, readJsonl, writeFiles } from '../support/files.js';
+
+const starter = packagePath('data/starter');
+
+test('the task file is what its recipes give: tests pass on every state, and each output is a real one', async () => {
+  const rebuilt = folder();
+  await execa(process.execPath, [packagePath('dist/scripts/starter/build.js'), rebuilt]);
+  for (const name of ['tasks.jsonl', 'instances.jsonl']) expect(read(rebuilt, name)).toBe(read(starter, name));
+  const probes = readJsonl(rebuilt, 'tasks.jsonl').flatMap(({ metadata }) => metadata.preservation_probes);
+  expect(new Set(probes.map(({ verdict }) => verdict))).toEqual(new Set(['preserved']));
+});
+
+test('with no Docker, bubblewrap, key or config, run-eval.sh scores the starter set', async () => {
+  const cwd = folder();
+  const brokenTools = writeFiles(folder(), { bwrap: '#!/bin/sh\nexit 1\n' });
+  await execa('chmod', ['+x', path.join(brokenTools, 'bwrap')]);
+  const env = { ...cleanEnv(cwd), PATH: `${brokenTools}:${process.env.PATH}`, TAG: 'first run!', MODEL: '' };
+  const { stdout, stderr } = await execa(packagePath('scripts/run-eval.sh'), { cwd, env, extendEnv: false });
+  expect(stdout).toMatch(
+    /^Tasks +the starter set: 21 tasks in 3 instances.*\nBaseline witness.*\nSandbox +local \(plain/,
+  );
+  expect(stdout).toMatch(/Faithful +│ +100.0% \(21\/21\).*\n.*Edge coverage +│ +\d+\.\d% \(mean of 21\)/);
+  expect(stdout).toContain('upper bound, not a score');
+  expect(stderr).toMatch(/21\/21 tasks, 95 arms, cost \$0.00/);
+  const run = latestRun(cwd);
+  expect(path.basename(run.dir)).toMatch(/^\d{4}-\d\d-\d\d__\d\d-\d\d-\d\d__first-run$/);
+  expect(run.summary().negative_controls.control_coverage).toBe(1);
+  expect(Object.keys(run.json('eval_reports/per_category.json'))).toHaveLength(3);
+});
+
+test('each example harness gets the outcome that its first words promise', async () => {
+  const run = await evaluate(folder(), [], { BASELINE: 'files' });
+  const rejecting = run.summary().negative_controls.cross_spec_firing_certs;
+  const labels = new Set();
+  for (const { instance_id, per_spec } of run.lines('differential/all_results.jsonl')) {
+    for (const [id, outcome] of Object.entries(per_spec)) {
+      const source = path.join(starter, 'harnesses', instance_id, `${id}.py`);
+      const scored = [
+        [!outcome.has_certificate, 'none'],
+        [outcome.cert_broken, 'Broken'],
+        [outcome.gold_firing, 'Too strict, rejects gold'],
+        [rejecting.includes(`${instance_id}::files_none::${id}`), 'Too strict, rejects an alternative'],
+        [outcome.missed, 'Too weak'],
+        [outcome.valid_cert, 'Faithful'],
+      ].find(([holds]) => holds)[1];
+      expect(scored, source).toBe(existsSync(source) ? /^"""(.*?):/.exec(read(source))[1] : 'none');
+      labels.add(scored);
+    }
+  }
+  expect([labels.size, run.exitCode]).toEqual([6, 0]);
+});

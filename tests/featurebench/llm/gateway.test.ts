@@ -1,0 +1,155 @@
+import { once } from 'node:events';
+import { createServer, request } from 'node:http';
+import { createServer as createTcpServer } from 'node:net';
+import path from 'node:path';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Conversation } from '../../../featurebench/llm/conversation.js';
+import { createGateway } from '../../../featurebench/llm/gateway.js';
+import { chatCompletions } from '../../../featurebench/llm/protocols/chat-completions.js';
+import { tokenCounting } from '../../../featurebench/llm/protocols/messages.js';
+import { ReplyStore } from '../../../featurebench/llm/reply-store.js';
+import { Transcript } from '../../../featurebench/llm/transcript.js';
+import { folder } from '../../support/files.js';
+import { httpError, KEY, provider, USAGE } from '../../support/scripted-agent.js';
+
+async function listen(server) {
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  return server.address().port;
+}
+
+async function gateway(url, { allowedHosts = [], ...options } = {}) {
+  const dir = folder();
+  const calls = [];
+  const conversation = new Conversation({
+    ...{ model: 'm', maxSteps: 10, maxDollars: null, outOfMoney: () => false, onCall: (call) => calls.push(call) },
+    prices: { input: 4, output: 20, cache_read: 0.4, cache_write: 0 },
+    patience: { retries: 2, silenceSeconds: 5 },
+    replies: await ReplyStore.open(path.join(dir, 'replies'), ''),
+    transcript: new Transcript(path.join(dir, 'transcript')),
+    ...options,
+  });
+  onTestFinished(() => conversation.close());
+  const routes = {
+    '/chat': { protocol: chatCompletions, url: `${url}/v1/chat/completions`, key: KEY },
+    '/count': { protocol: tokenCounting, url: `${url}/v1/messages/count_tokens`, key: KEY, free: true },
+  };
+  const port = await listen(createTcpServer(createGateway(conversation, { routes, allowedHosts })));
+  const send = (target, body = { model: 'm' }, headers = {}) =>
+    new Promise((resolve) => {
+      const reply = async (response) => resolve({ status: response.statusCode, body: await text(response) });
+      const options = { host: '127.0.0.1', port, path: target, method: 'POST', headers, agent: false };
+      request(options, reply).on('error', resolve).end(JSON.stringify(body));
+    });
+  return { conversation, calls, send, port };
+}
+
+const answers = ({ reply }) => reply({ text: 'Hello' }, USAGE);
+
+test("forwards model calls only, for the run's model only, with the real key", async () => {
+  const model = await provider(answers);
+  const { send, conversation } = await gateway(model.url);
+  const statuses = [
+    await send('/v1/files'),
+    await send('/chat/../files'),
+    await send('/chat', { model: 'dearer' }),
+    await send('/chat', []),
+  ];
+  expect([statuses.map(({ status }) => status), model.calls.length]).toEqual([[404, 404, 400, 400], 0]);
+  expect((await send('/count')).body).toBe('{"input_tokens":1}');
+  await send('/chat', { model: 'm' }, { authorization: 'Bearer dummy', 'x-api-key': 'dummy', 'anthropic-beta': 'b' });
+  expect(model.calls[0].headers).toMatchObject({ authorization: `Bearer ${KEY}`, 'anthropic-beta': 'b' });
+  expect([model.calls[0].headers['x-api-key'], conversation.steps]).toEqual([undefined, 1]);
+});
+
+test('parallel calls cannot pass the step budget, and an agent that will not stop is halted', async () => {
+  const model = await provider((call) => sleep(50, answers(call)));
+  const { send, conversation } = await gateway(model.url, { maxSteps: 3 });
+  const replies = await Promise.all(Array.from({ length: 8 }, () => send('/chat')));
+  expect([model.calls.length, replies.filter(({ body }) => body.includes('is spent')).length]).toEqual([3, 5]);
+  await Promise.all(Array.from({ length: 15 }, () => send('/chat')));
+  expect([await conversation.halted, conversation.spent]).toEqual([{ reason: 'refused' }, 'step_budget']);
+});
+
+test('waits as long as Retry-After says, and a call that then succeeds is one step', async () => {
+  const times = [];
+  const model = await provider((call, response) => {
+    if (times.push(performance.now()) > 1) return answers(call);
+    response.writeHead(429, { 'retry-after': '2' }).end();
+  });
+  const { send, calls, conversation } = await gateway(model.url);
+  expect((await send('/chat')).body).toContain('Hello');
+  expect(times[1] - times[0]).toBeGreaterThan(1900);
+  expect([calls.map(({ outcome }) => outcome), conversation.steps]).toEqual([['rate_limit', 'completed'], 1]);
+  expect(conversation.outage.seconds).toBeGreaterThan(1.9);
+});
+
+test('requests are capped as well as steps', async () => {
+  const model = await provider((call, response) => {
+    if (model.calls.length % 10 === 0) return answers(call);
+    response.writeHead(500, { 'retry-after': '0' }).end();
+  });
+  const { send, conversation } = await gateway(model.url, {
+    maxSteps: 3,
+    patience: { retries: 12, silenceSeconds: 5 },
+  });
+  await send('/chat');
+  await send('/chat');
+  send('/chat');
+  expect([(await conversation.halted).reason, model.calls.length]).toEqual(['provider_failure', 3 * 4 + 12]);
+});
+
+test('a full context goes back to the agent, and is no failure of the provider', async () => {
+  const model = await provider(() => httpError(400, { code: 'context_length_exceeded', message: `with ${KEY}` }));
+  const { send, conversation } = await gateway(model.url);
+  expect(await send('/chat')).toEqual({ status: 400, body: expect.stringContaining('"with [key]"') });
+  expect([conversation.unanswered, model.calls.length]).toEqual([undefined, 1]);
+});
+
+test('a redirect is not followed', async () => {
+  const elsewhere = await provider(answers);
+  const model = await provider(
+    (_, response) => void response.writeHead(307, { location: `${elsewhere.url}/completions` }).end(),
+  );
+  const { send, conversation } = await gateway(model.url);
+  send('/chat');
+  expect([(await conversation.halted).failure.type, elsewhere.calls.length]).toEqual(['bad_request', 0]);
+});
+
+test('calls go through HTTPS_PROXY', async () => {
+  const asked = [];
+  const proxy = createServer().on('connect', ({ url }, socket) =>
+    socket.end('HTTP/1.1 502 No\r\n\r\n', () => asked.push(url)),
+  );
+  const address = `http://127.0.0.1:${await listen(proxy)}`;
+  for (const [name, value] of Object.entries({
+    HTTPS_PROXY: address,
+    https_proxy: address,
+    no_proxy: '',
+    NO_PROXY: '',
+  }))
+    vi.stubEnv(name, value);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const target = `localhost:${await listen(createServer())}`;
+  const { send, conversation } = await gateway(`https://${target}`, { patience: { retries: 0, silenceSeconds: 7 } });
+  send('/chat');
+  expect([(await conversation.halted).failure.type, asked]).toEqual(['connection_error', [target]]);
+});
+
+test('as a proxy it reaches the allowed hosts, and no others', async () => {
+  const site = await listen(createServer((_, response) => response.end('page')));
+  const { send, port } = await gateway('http://127.0.0.1:1', { allowedHosts: ['LOCALHOST'] });
+  expect(await send(`http://localhost:${site}/`)).toEqual({ status: 200, body: 'page' });
+  expect((await send(`http://127.0.0.1:${site}/`)).status).toBe(403);
+  const tunnel = async (target) => {
+    const [response, socket] = await once(
+      request({ host: '127.0.0.1', port, method: 'CONNECT', path: target }).end(),
+      'connect',
+    );
+    socket.write('GET / HTTP/1.0\r\n\r\n');
+    return response.statusCode === 200 ? (await text(socket)).slice(-4) : socket.destroy() && response.statusCode;
+  };
+  expect([await tunnel(`localhost:${site}`), await tunnel(`127.0.0.1:${site}`)]).toEqual(['page', 403]);
+});

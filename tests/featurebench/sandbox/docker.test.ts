@@ -1,0 +1,127 @@
+import { once } from 'node:events';
+import { createServer, request } from 'node:http';
+import { connect } from 'node:net';
+import path from 'node:path';
+import Docker from 'dockerode';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { qualifiedName } from '../../../featurebench/sandbox/docker/images.js';
+import { evaluate } from '../../support/cli.js';
+import { DOCKER, deriveImage, image } from '../../support/engines.js';
+import { jsonl, writeFiles } from '../../support/files.js';
+import { CORE, FAITHFUL, harness, project, SOURCE, taskRecords } from '../../support/task-set.js';
+
+test.each([
+  ['python:3.12-slim', 'docker.io/library/python:3.12-slim'],
+  ['owner/name', 'docker.io/owner/name:latest'],
+  ['localhost:5000/name', 'localhost:5000/name:latest'],
+  ['mirror.example/owner/name@sha256:ab', 'mirror.example/owner/name@sha256:ab'],
+])('%s is pulled as %s', (name, qualified) => {
+  expect(qualifiedName(name)).toBe(qualified);
+});
+
+/** The real engine behind a socket of ours that answers pulls itself, since there is no registry to ask. */
+async function engineWithPulls(cwd, pull) {
+  const { socketPath } = new Docker().modem;
+  const real = typeof socketPath === 'function' ? await socketPath() : socketPath;
+  const events = [];
+  const server = createServer(async (incoming, response) => {
+    const url = new URL(incoming.url, 'http://engine');
+    if (incoming.method === 'DELETE' && url.pathname.includes('pulled')) events.push(`remove ${url.pathname.at(-1)}`);
+    if (url.pathname.endsWith('/images/create')) {
+      const name = url.searchParams.get('fromImage');
+      events.push(`pull ${name.at(-1)}`);
+      return response.end(jsonl(await pull(name)));
+    }
+    const { method, headers } = incoming;
+    const forward = (reply) => reply.pipe(response.writeHead(reply.statusCode, reply.headers));
+    incoming.pipe(request({ socketPath: real, path: incoming.url, method, headers }, forward));
+  });
+  server.on('upgrade', (incoming, client, head) => {
+    const engine = connect({ path: real, allowHalfOpen: true });
+    const headers = Object.entries(incoming.headers).map(([name, value]) => `${name}: ${value}\r\n`);
+    engine.write(Buffer.concat([Buffer.from(`POST ${incoming.url} HTTP/1.1\r\n${headers.join('')}\r\n`), head]));
+    client
+      .on('error', () => {})
+      .pipe(engine.on('error', () => {}))
+      .pipe(client);
+  });
+  await once(server.listen(path.join(cwd, 'engine.sock')), 'listening');
+  onTestFinished(() => void server.close());
+  return { events, env: { DOCKER_HOST: `unix://${cwd}/engine.sock` } };
+}
+
+describe.skipIf(DOCKER.absent)('docker', () => {
+  test('pulls each image once, in order, and prunes only those that it pulled', async () => {
+    const images = {
+      one: 'specguard-test/pulled-a',
+      two: 'specguard-test/pulled-b',
+      three: 'specguard-test/pulled-a',
+      four: image,
+    };
+    const cwd = project({
+      tasks: Object.keys(images).map((instance_id) => ({ ...taskRecords()[0], instance_id })),
+      files: {
+        'data/instances.jsonl': jsonl(
+          Object.entries(images).map(([instance_id, image_name]) => ({ instance_id, image_name, path: 'repo' })),
+        ),
+      },
+    });
+    const engine = await engineWithPulls(cwd, async (repo) => {
+      await new Docker().getImage(image).tag({ repo });
+      return [{ id: 'layer', status: 'Downloading', progressDetail: { current: 1e6, total: 3e6 } }];
+    });
+    const run = await evaluate(cwd, ['--sandbox', 'docker', '--prune-images', '--n-concurrent', '1'], engine.env);
+    expect(run.stdout).toContain('To be pulled on first use: specguard-test/pulled-a, specguard-test/pulled-b.');
+    expect(run.stderr).toContain('Pulled specguard-test/pulled-a');
+    expect(run.summary().counts.sound).toBe(4);
+    expect(engine.events.filter((event) => event.startsWith('pull'))).toEqual(['pull a', 'pull b']);
+    expect(engine.events.filter((event) => event.startsWith('remove'))).toEqual(['remove a', 'remove b']);
+    const ready = run.lines('pipeline.log').filter(({ msg }) => msg === 'instance ready');
+    expect(ready.map(({ instance }) => instance)).toEqual(['one', 'three', 'two', 'four']);
+    expect(run.json('run_metadata.json').image_digests[image]).toMatch(/sha256:/);
+  });
+
+  test('a pull that answers 200 and then fails is tried once, explained, and not scored', async () => {
+    const cwd = project({ instance: { path: undefined, repo: 'sympy/sympy' } });
+    const engine = await engineWithPulls(cwd, () => [{ status: 'Pulling' }, { error: 'toomanyrequests: pull limit' }]);
+    const run = await evaluate(cwd, ['--sandbox', 'docker'], engine.env);
+    expect(run.stdout).toContain('10 to 14 GB');
+    expect(run.stderr).toMatch(
+      /Could not pull libercoders\/featurebench-specs_sympy.*toomanyrequests.*\n.*docker login/,
+    );
+    expect([run.exitCode, run.summary().complete, engine.events.length]).toEqual([3, false, 1]);
+  });
+
+  test("an image laid out like FeatureBench's needs only its name, and keeps no second copy of gold", async () => {
+    const conda = '/opt/miniconda3';
+    const built = await deriveImage(`
+      python3 -m venv --without-pip ${conda}/envs/testbed
+      mkdir -p /root/my_repo/src/calc /testbed/.git ${conda}/etc/profile.d
+      echo 'conda() { export ACTIVATED=$2; }' > ${conda}/etc/profile.d/conda.sh
+      cd /root/my_repo; touch src/calc/__init__.py
+      echo ${Buffer.from(SOURCE).toString('base64')} | base64 -d > ${CORE}
+      cp -r src/calc ${conda}/envs/testbed/lib/python3*/site-packages/
+      cp ${CORE} /testbed/.git/gold; echo stale > /testbed/stale.py`);
+    onTestFinished(built.remove);
+    const looks = `import glob, os, sys
+assert sys.executable == "${conda}/envs/testbed/bin/python" and os.environ["ACTIVATED"] == "testbed"
+assert os.listdir("/testbed") == ["src"] and not os.path.exists("/root/my_repo")
+assert not glob.glob("${conda}/envs/testbed/lib/*/site-packages/calc")`;
+    const cwd = project({
+      instance: { path: undefined, image_name: built.name },
+      files: { 'mine/calc/S1.py': `${looks}\n${FAITHFUL}` },
+    });
+    const run = await evaluate(cwd, ['--sandbox', 'docker', '--harnesses', 'mine', '--spec-subset', 'one.tsv']);
+    expect(run.json('proof_results/files_none/calc_S1_gold.json').proof_output).toBe('');
+    expect(run.summary().counts.sound).toBe(1);
+  });
+
+  test('a user that is not root can edit what was uploaded', async () => {
+    const built = await deriveImage('true', { user: '1234:1234' });
+    onTestFinished(built.remove);
+    const top = `import os\nassert os.getuid() == 1234\nopen("/testbed/${CORE}", "a").close()\nopen("/testbed/src/new", "w").close()`;
+    const cwd = writeFiles(project(), { 'mine/calc/S1.py': harness('assert target(*case["args"]) == 5', { top }) });
+    const run = await evaluate(cwd, ['--sandbox', 'docker', '--image', built.name, '--harnesses', 'mine']);
+    expect(run.summary().counts.sound).toBe(1);
+  });
+});

@@ -1,0 +1,247 @@
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { buildWorkspace } from '../../../featurebench/instances/workspace.js';
+import { runOrThrow, withSandbox } from '../../../featurebench/sandbox/run-command.js';
+import { runDriver } from '../../../pipelines/eval/arm/run-driver.js';
+import { resolveScopes } from '../../../pipelines/eval/arm/scopes.js';
+import { pooledCoverage } from '../../../pipelines/eval/metrics/edges.js';
+import { LOCAL } from '../../support/engines.js';
+import { folder } from '../../support/files.js';
+import { CORE, FAITHFUL, harness, SOURCE } from '../../support/task-set.js';
+
+const SHAPES = `class Box:
+    def plain(self, x):
+        """No branch."""
+        y = 1 / x
+        z = (y +
+             1)
+        return z
+
+    def loops(self, items):
+        def inner(item):
+            return item if item else None
+        for item in items:
+            if inner(item):
+                break
+        else:
+            return 0
+`;
+
+const CALLS = {
+  'src/calc/__init__.py': 'from .far import exported\n',
+  'src/calc/far.py': [
+    'exported',
+    'aliased',
+    'by_module',
+    'local_import',
+    'by_getattr',
+    'beyond',
+    'in_nested',
+    'inherited',
+  ]
+    .map((name) => `def ${name}(): ...\n`)
+    .join(''),
+  'src/calc/near.py': `from calc import exported
+from .far import aliased as other, beyond, in_nested
+from . import far
+
+def not_gold(): beyond()
+def same_file(): exported()
+
+class Shop:
+    def start(self):
+        from calc.far import local_import
+        def nested(): in_nested()
+        self.method(); Shop.static(); same_file(); other(); far.by_module(); local_import(); not_gold()
+        getattr(far, "by_getattr")()
+    def method(self): self.method()
+    def static(): ...
+    def unsure(self, name, thing):
+        getattr(self, name)()
+        thing.inherited()
+`,
+};
+
+let backend;
+let workspace;
+
+beforeAll(async () => {
+  backend = LOCAL.backend();
+  const repo = folder({ [CORE]: SOURCE, 'src/calc/shapes.py': SHAPES, ...CALLS });
+  workspace = await buildWorkspace(backend, { image: '', folder: repo }, { sources: [CORE], edit: async () => {} });
+});
+afterAll(() => backend.close());
+
+const run = (code, job = {}) =>
+  withSandbox(workspace.open(), (sandbox) =>
+    runDriver(sandbox, new Map(), { harness: code, timeoutSeconds: 60, functions: {}, lines: {}, ...job }),
+  );
+const withCases = (body, check = 'pass') => `def build_cases():\n    ${body}\ndef check_case(case):\n    ${check}\n`;
+const CASE = '{"args": (), "kwargs": {}}';
+
+describe('the kind of an arm', () => {
+  test.each([
+    ['passed', 'all cases hold', FAITHFUL],
+    ['passed', 'cases come as a list', withCases(`return [${CASE}]`)],
+    [
+      'passed',
+      'the harness mocks what the driver uses',
+      withCases(
+        `from unittest import mock\n    with mock.patch("json.dumps"), mock.patch("time.monotonic"), mock.patch("os.getpid"):\n        yield ${CASE}`,
+      ),
+    ],
+    [
+      'passed',
+      'a thread is left running',
+      harness('threading.Thread(target=time.sleep, args=(999,)).start()', { top: 'import threading, time' }),
+    ],
+    ['assertion', 'an assertion fails', harness('assert False')],
+    [
+      'assertion',
+      'a BaseException escapes, as from pytest.raises',
+      harness('raise Failed()', { top: 'class Failed(BaseException): pass' }),
+    ],
+    [
+      'assertion',
+      'the first failure is followed by others',
+      withCases(`yield ${CASE}\n    yield 3\n    raise KeyError()`, 'assert False'),
+    ],
+    [
+      'assertion',
+      'a failure is followed by exit 0',
+      withCases(`yield ${CASE}\n    import os; os._exit(0)`, 'assert False'),
+    ],
+    ['assertion', 'a failing check prints a pass', harness('print(\'{"event": "finished"}\')\nassert False')],
+    ['test_exception', 'another exception escapes', harness('target(None, 1, 2)')],
+    ['collection_error', 'an import fails', `import absent\n${FAITHFUL}`],
+    ['collection_error', 'the syntax is wrong', 'def ('],
+    ['invalid_certificate', 'there is no case', withCases('return []')],
+    ['invalid_certificate', 'a function is not callable', `${FAITHFUL}\ncheck_case = 3`],
+    ['invalid_certificate', 'check_case is async', FAITHFUL.replace('def check_case', 'async def check_case')],
+    ['invalid_certificate', 'check_case is a generator', harness('yield')],
+    ['invalid_case', 'a case has another key', withCases('yield {"args": (), "kwargs": {}, "note": 1}')],
+    ['invalid_case', 'a keyword is not a string', withCases('yield {"args": (), "kwargs": {1: 2}}')],
+    ['infra_error', 'build_cases raises midway', withCases(`yield ${CASE}\n    raise KeyError()`)],
+    ['infra_error', 'build_cases returns None', withCases('pass')],
+    ['infra_error', 'check_case exits with 0', harness('raise SystemExit(0)')],
+    ['infra_error', 'the process ends with 1 and no verdict', harness('os._exit(1)', { top: 'import os' })],
+    ['infra_error', 'the process is killed from inside', harness('os.kill(os.getpid(), 9)', { top: 'import os' })],
+  ])('is %s when %s', async (kind, _, code) => {
+    const verdict = await run(code);
+    expect([verdict.kind, verdict.rejected]).toEqual([kind, undefined]);
+  });
+
+  test('is timeout when a case never ends, unless one has already failed', async () => {
+    const hangs = 'import time; time.sleep(999)';
+    const [alone, afterFailure] = await Promise.all([
+      run(harness(hangs), { timeoutSeconds: 5 }),
+      run(withCases(`yield ${CASE}\n    ${hangs}`, 'assert False, "why"'), { timeoutSeconds: 5 }),
+    ]);
+    expect([alone.kind, afterFailure.kind]).toEqual(['timeout', 'assertion']);
+    expect(afterFailure.message).toContain('AssertionError: why');
+  });
+
+  test('is passed when endless cases are cut off in time', async () => {
+    const verdict = await run(withCases(`while True: yield ${CASE}`), { timeoutSeconds: 12 });
+    expect([verdict.kind, verdict.cases.truncated]).toEqual(['passed', true]);
+  });
+});
+
+describe('the static rules', () => {
+  test.each([
+    ['must define check_case', 'def build_cases(): pass'],
+    ['must not assert', withCases(`assert True\n    yield ${CASE}`)],
+    ["key 'should_raise'", withCases(`x = {"should_raise": 1}\n    yield ${CASE}`)],
+    ['must not read source code', harness('inspect.getsource(target)', { top: 'import inspect' })],
+    ['must not import hypothesis.strategies', harness('from hypothesis.strategies import text')],
+  ])('reject a harness: %s', async (reason, code) => {
+    expect(await run(code)).toMatchObject({
+      kind: 'infra_error',
+      rejected: true,
+      message: expect.stringContaining(reason),
+    });
+  });
+
+  test("leave the target's own arguments alone", async () => {
+    expect((await run(withCases('yield {"args": ({"expected": 1},), "kwargs": {"expected": 2}}'))).kind).toBe('passed');
+  });
+});
+
+describe('coverage', () => {
+  const file = 'src/calc/shapes.py';
+  const exercise =
+    'from calc.shapes import Box\nBox().loops([0, 1])\ntry: Box().plain(0)\nexcept ZeroDivisionError: pass';
+  const job = {
+    functions: { [file]: ['Box.plain', 'loops', 'inner'], [CORE]: ['clamp'] },
+    lines: { [file]: [3, 4, 6, 8] },
+  };
+
+  test("is what coverage.py's own JSON report gives each function", async () => {
+    const { measured } = await run(withCases(`yield ${CASE}`, exercise.replaceAll('\n', '\n    ')), job);
+    const report = await withSandbox(workspace.open(), async (sandbox) => {
+      await sandbox.writeFiles([{ path: `${sandbox.paths.repo}/exercise.py`, content: exercise }]);
+      const coverage = `${sandbox.interpreter.executable} -m coverage`;
+      const script = `export PYTHONPATH=${sandbox.paths.tools}/coverage:src; ${coverage} run --branch exercise.py; ${coverage} json -q -o -`;
+      return JSON.parse(await runOrThrow(sandbox, 'report', { argv: ['/bin/sh', '-ec', script] }));
+    });
+    const { functions } = measured.files[file];
+    expect(Object.keys(functions)).toEqual(['Box.plain', 'Box.loops', 'Box.loops.inner']);
+    for (const [name, ours] of Object.entries(functions)) {
+      const { executed_lines, missing_lines, executed_branches, missing_branches } = report.files[file].functions[name];
+      expect(ours).toEqual({
+        executed_lines,
+        missing_lines,
+        executed_branches: executed_branches.sort(),
+        missing_branches,
+      });
+    }
+
+    const edges = (name, at = file) => {
+      const { covered_edges, num_edges } = pooledCoverage(measured.files, [{ file: at, name }]);
+      return [covered_edges, num_edges];
+    };
+    // A chain of three statements of which one ran; four arcs of which three ran; a file that was never imported.
+    expect([edges('Box.plain'), edges('loops'), edges('inner'), edges('clamp', CORE)]).toEqual([
+      [0, 3],
+      [3, 4],
+      [1, 1],
+      [0, 4],
+    ]);
+    expect(measured.statements[file]).toEqual({ 4: { start: 4, ran: true }, 6: { start: 5, ran: false } });
+  });
+});
+
+describe('a scope', () => {
+  const near = (name) => ({ file: 'src/calc/near.py', name });
+  const far = (name) => ({ file: 'src/calc/far.py', name });
+  const reached = [
+    ...['aliased', 'by_getattr', 'by_module', 'exported', 'local_import'].map(far),
+    ...['Shop.method', 'Shop.start', 'Shop.static', 'same_file'].map(near),
+  ];
+  const gold = [...reached, ...['beyond', 'in_nested', 'inherited'].map(far)];
+
+  async function scopesOf(name, changed = new Map()) {
+    const task = { spec: { spec_id: 'S1', code_mapping: [{ file: 'src/calc/near.py', function: name }] } };
+    const context = {
+      gold,
+      roots: workspace.importRoots,
+      states: { gold: new Map(), violating: new Map([['S1', changed]]) },
+    };
+    const scopes = await withSandbox(workspace.open(), (sandbox) =>
+      resolveScopes(sandbox, [{ task, stateIds: ['S1'] }], context),
+    );
+    return scopes.get('S1');
+  }
+
+  test('follows calls through gold functions only, in each state on its own', async () => {
+    const content = Buffer.from(CALLS['src/calc/near.py'].replace('other(); ', ''));
+    const scopes = await scopesOf('start', new Map([['src/calc/near.py', { content }]]));
+    expect(scopes.get(null)).toEqual({ functions: reached, gaps: [] });
+    expect(scopes.get('S1').functions).toEqual(reached.slice(1));
+  });
+
+  test('is incomplete when a call or a body cannot be found', async () => {
+    const expressions = async (name) => (await scopesOf(name)).get(null).gaps.map(({ expression }) => expression);
+    expect(await expressions('Shop.unsure')).toEqual(['getattr(self, name)', 'thing.inherited']);
+    expect(await expressions('absent')).toEqual(['absent']);
+  });
+});

@@ -1,0 +1,45 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { CONTAINER_PATHS } from '../../../featurebench/sandbox/sandbox.js';
+import { promptFor } from '../../../pipelines/eval/agent/prompt.js';
+import { readSubmission, unescapedOnce } from '../../../pipelines/eval/agent/submission.js';
+import { FAITHFUL, submission } from '../../support/task-set.js';
+
+test('the output file wins over the transcript', () => {
+  expect(readSubmission('S1', submission('saved'), submission('said')).harness.code).toBe('saved');
+});
+
+test('without a readable file, the last harness in the transcript is taken, whatever it holds', () => {
+  const property = fc.property(fc.string({ unit: 'binary' }), fc.constantFrom(undefined, '{'), (code, file) => {
+    const said = [submission('draft'), `Here: ${submission(`${code}}"{`)} and so on }`];
+    const transcript = said.map((text) => JSON.stringify({ item: { text } })).join('\n');
+    expect(readSubmission('S1', file, transcript).harness.code).toBe(`${code}}"{`);
+  });
+  fc.assert(property, { seed: 6 });
+});
+
+test.each([
+  submission('x', 'S2'),
+  '{"certificates": {"S1": {"code": "x"}, "S2": {"code": "x"}}}',
+  '{"certificates": {"S1": "x"}}',
+  '{"S1": {"code": "x"}}',
+  submission('#'.repeat(2 ** 20 + 1)),
+])('submission %# is discarded', (file) => {
+  expect(readSubmission('S1', file, submission('said')).found).toBe('invalid');
+});
+
+test('the prompt holds the specification as it is, and is not itself taken for a submission', () => {
+  const task = { spec: { spec_id: 'S1', category: 'c', text: '<a> & {{output}}' }, case_contract: '' };
+  const prompt = promptFor(task, CONTAINER_PATHS, { stage2_reference_state: 'mutant', max_agent_steps: 7 });
+  expect(prompt).toMatch(
+    /<a> & \{\{output\}\}[\s\S]*\/testbed\/factory_oracle_harness_guide.md[\s\S]*You have 7 steps/,
+  );
+  expect(prompt).not.toMatch(/mutant|violating|alternative|witness|gold/i);
+  expect(readSubmission('S1', undefined, prompt).found).toBe('nothing');
+});
+
+test('only code that looks escaped twice is unescaped', () => {
+  const twice = JSON.stringify(FAITHFUL).slice(1, -1);
+  expect(unescapedOnce(`${twice}# \\ud83d\\ude42`)).toBe(`${FAITHFUL}# 🙂`);
+  expect([FAITHFUL, `${twice}\\d`, 'a\\nb'].map(unescapedOnce)).toEqual([undefined, undefined, undefined]);
+});

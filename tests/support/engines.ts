@@ -1,0 +1,70 @@
+import { randomUUID } from 'node:crypto';
+import Docker from 'dockerode';
+import tarFs from 'tar-fs';
+import { inject } from 'vitest';
+import { dockerBackend } from '../../featurebench/sandbox/docker/backend.js';
+import { localBackend } from '../../featurebench/sandbox/local/backend.js';
+
+export const { bubblewrap, image } = inject('engines');
+
+const options = (secrets = []) => ({ label: `test-${randomUUID()}`, secrets, memoryMb: 512 });
+
+export const DOCKER = {
+  name: 'docker',
+  absent: !image,
+  isolated: true,
+  flags: ['--sandbox', 'docker', '--image', image],
+  backend: (secrets) => dockerBackend(new Docker(), options(secrets)),
+};
+
+export const BUBBLEWRAP = {
+  name: 'bubblewrap',
+  absent: !bubblewrap,
+  isolated: true,
+  flags: ['--sandbox', 'local'],
+  backend: (secrets) => localBackend(bubblewrap, options(secrets)),
+};
+
+export const PLAIN = {
+  name: 'plain processes',
+  absent: false,
+  isolated: false,
+  flags: ['--sandbox', 'local', '--allow-unisolated'],
+  backend: (secrets) => localBackend(null, options(secrets)),
+};
+
+export const ISOLATED = [BUBBLEWRAP, DOCKER];
+
+/** The best local sandbox there is. The code that tests run in it is the project's own. */
+export const LOCAL = bubblewrap ? BUBBLEWRAP : PLAIN;
+
+/** The containers and images that carry a run's label. */
+export async function dockerResources(label) {
+  const filters = { label: [`specguard.run=${label}`] };
+  const docker = new Docker();
+  return [
+    ...(await docker.listContainers({ all: true, filters })),
+    ...(await docker.listImages({ all: true, filters })),
+  ];
+}
+
+/** Builds an image by running a shell script in the test image, with the folder `files` at /files. */
+export async function deriveImage(script, { user, files } = {}) {
+  const docker = new Docker();
+  const container = await docker.createContainer({
+    Image: image,
+    Cmd: ['sh', '-ec', script],
+    HostConfig: { NetworkMode: 'none' },
+  });
+  if (files)
+    await container.putArchive(tarFs.pack(files, { map: (entry) => ({ ...entry, name: `files/${entry.name}` }) }), {
+      path: '/',
+    });
+  await container.start();
+  const { StatusCode } = await container.wait();
+  const repo = `specguard-test/derived-${randomUUID()}`;
+  if (StatusCode === 0) await container.commit({ repo, ...(user && { changes: `USER ${user}` }) });
+  await container.remove();
+  if (StatusCode !== 0) throw new Error(`The image script exited with ${StatusCode}.`);
+  return { name: repo, remove: () => docker.getImage(repo).remove({ force: true }) };
+}

@@ -1,0 +1,15 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: [
+      'tests/**/*.test.ts',
+      ...(process.env.SPECGUARD_TEST_ALL ? ['.ci/install.test.ts'] : []),
+      ...(process.env.SPECGUARD_TEST_PUBLISHED ? ['.ci/published-tasks.test.ts'] : []),
+    ],
+    globalSetup: 'tests/support/find-engines.ts',
+    maxWorkers: 2,
+    testTimeout: 300_000,
+    hookTimeout: 300_000,
+  },
+});
