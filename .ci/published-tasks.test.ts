@@ -4,7 +4,7 @@ import { execa } from 'execa';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { readTaskFile } from '../pipelines/tasks/task-file.js';
 import { witnessHarness } from '../pipelines/tasks/witness.js';
-import { evaluate } from '../tests/support/cli.js';
+import { evaluate, specguard } from '../tests/support/cli.js';
 import { deriveImage, image } from '../tests/support/engines.js';
 import { folder, jsonl, writeFiles } from '../tests/support/files.js';
 import { commands, configFor, provider, saving } from '../tests/support/scripted-agent.js';
@@ -57,8 +57,13 @@ test.each([
   expect(run.summary()).toMatchObject({
     complete: true,
     counts: { certs: 4, detected: 4, sound: 4 },
+    hardened: { counts: { sound: 4, sound_untested: 0 } },
     metric_A: { edge_depth: { n: 4, mean: expect.closeTo(45.8, 0) } },
   });
+});
+
+test('they all hold', async () => {
+  expect((await specguard(folder(), ['validate', tasks, '--sandbox', 'local'])).stdout).toContain('4 of 4 tasks hold.');
 });
 
 test('Codex reads the code and writes a harness for each, in a container with no Node', async () => {

@@ -56,6 +56,7 @@ export const claudeCode: Adapter = {
         // Without these, its sub-agents call other models.
         ...Object.fromEntries(roles.map((role) => [`${role}_MODEL`, model])),
         API_TIMEOUT_MS: String(AGENT_PATIENCE_MS),
+        CLAUDE_STREAM_IDLE_TIMEOUT_MS: String(AGENT_PATIENCE_MS),
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
         DISABLE_AUTOUPDATER: '1',
         DISABLE_TELEMETRY: '1',

@@ -6,6 +6,8 @@ import { type Adapter, AGENT_PATIENCE_MS, DUMMY_KEY, endpoint } from './adapter.
 import { npmPackage, npmPlatform } from './npm-packages.js';
 
 const TOOL_ITEMS = ['command_execution', 'file_change', 'mcp_tool_call', 'web_search'];
+// Under that name the CLI is its own patch tool. It makes no such link for a home in the temporary directory.
+const WITH_APPLY_PATCH = 'mkdir ~/bin && ln -s "$(command -v codex)" ~/bin/apply_patch && exec codex "$@"';
 const PACKAGE = '@openai/codex';
 
 export const codex: Adapter = {
@@ -44,7 +46,7 @@ export const codex: Adapter = {
     const options = Object.entries(settings).flatMap(([name, value]) => ['-c', `${name}=${JSON.stringify(value)}`]);
     const flags = ['--json', '--skip-git-repo-check', '--dangerously-bypass-approvals-and-sandbox'];
     return {
-      argv: ['codex', 'exec', ...flags, ...options, '--model', String(model), '-'],
+      argv: ['/bin/sh', '-c', WITH_APPLY_PATCH, 'codex', 'exec', ...flags, ...options, '--model', String(model), '-'],
       env: { CODEX_HOME: paths.home, GATEWAY_KEY: DUMMY_KEY },
     };
   },

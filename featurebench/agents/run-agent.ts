@@ -78,7 +78,7 @@ async function installAgent(sandbox: PythonSandbox, { adapter, setup, env: jobEn
   }
   // Agents run their commands in a login shell, where the system's profile resets PATH and so loses the interpreter.
   await sandbox.writeFiles([{ path: `${paths.home}/.profile`, content: 'export PATH="$SPECGUARD_PATH"\n' }]);
-  const PATH = [...bins, sandbox.env.PATH].join(':');
+  const PATH = [...bins, `${paths.home}/bin`, sandbox.env.PATH].join(':');
   const gateway = `http://${TUNNEL_ADDRESS}`;
   const { argv, env } = adapter.launch({ ...setup, gateway, paths, tools });
   return {
@@ -97,10 +97,15 @@ function proxyEnv(gateway: string, allowedHosts: string[]): Record<string, strin
   return Object.fromEntries(bothCases);
 }
 
-async function deadline(seconds: number | null, { outage }: Conversation, signal: AbortSignal): Promise<'timeout'> {
+async function deadline(seconds: number | null, conversation: Conversation, signal: AbortSignal): Promise<'timeout'> {
   const started = performance.now();
-  while (!seconds || (performance.now() - started) / 1000 - outage.seconds < seconds)
-    await sleep(200, null, { signal });
+  const isOver = () =>
+    seconds !== null && (performance.now() - started) / 1000 - conversation.outage.seconds >= seconds;
+  do {
+    while (!isOver()) await sleep(200, null, { signal });
+    // Only the end of a call shows whether the wait for it was the model's thinking or the provider's stall.
+    await conversation.callsSettled();
+  } while (!isOver());
   return 'timeout';
 }
 

@@ -14,7 +14,13 @@ export function coverageFor({ version, system, machine, libc, executable }: Inte
   return cachedTool(name, async (dir, scratch) => {
     const install = ['-m', 'pip', 'install', '--quiet', '--no-deps', '--no-compile', '--no-cache-dir', '--no-user'];
     const args = [...install, '--only-binary=:all:', ...target, '--target', dir, `coverage==${COVERAGE_VERSION}`];
-    const env = { TMPDIR: scratch, PIP_REQUIRE_VIRTUALENV: '0', PIP_DISABLE_PIP_VERSION_CHECK: '1' };
+    // pip asks rustc for its version, which makes rustup write to its home.
+    const env = {
+      TMPDIR: scratch,
+      RUSTUP_HOME: scratch,
+      PIP_REQUIRE_VIRTUALENV: '0',
+      PIP_DISABLE_PIP_VERSION_CHECK: '1',
+    };
     const reasons: string[] = [];
     for (const python of ['python3', executable]) {
       const result = await execa(python, args, { env, reject: false });

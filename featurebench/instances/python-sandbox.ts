@@ -22,15 +22,20 @@ export interface PythonSandbox extends Sandbox {
   readonly env: Record<string, string>;
 }
 
-export function withPython(sandbox: Sandbox, interpreter: Interpreter, importRoots: string[]): PythonSandbox {
+/** The variables under which `interpreter` imports the code in `repo`, the same on every machine. */
+export function pythonEnv(interpreter: Interpreter, repo: string, importRoots: string[]): Record<string, string> {
   const { PATH, PYTHONPATH, PWD, OLDPWD, SHLVL, _, ...captured } = interpreter.env;
-  const roots = importRoots.map((root) => path.posix.join(sandbox.paths.repo, root));
-  const env = {
+  const roots = importRoots.map((root) => path.posix.join(repo, root));
+  return {
     ...captured,
     ...FIXED_ENV,
     PATH: [path.posix.dirname(interpreter.executable), PATH].join(':'),
     PYTHONPATH: [...roots, PYTHONPATH].filter(Boolean).join(':'),
   };
+}
+
+export function withPython(sandbox: Sandbox, interpreter: Interpreter, importRoots: string[]): PythonSandbox {
+  const env = pythonEnv(interpreter, sandbox.paths.repo, importRoots);
   return {
     interpreter,
     env,

@@ -1,6 +1,6 @@
 import type { Interpreter } from '../sandbox/interpreter.js';
 import { runCommand, withSandbox } from '../sandbox/run-command.js';
-import type { Backend, Environment } from '../sandbox/sandbox.js';
+import type { Backend, Environment, Runner } from '../sandbox/sandbox.js';
 import { coverageFor } from './coverage-tool.js';
 import { type PythonSandbox, runScript, withPython } from './python-sandbox.js';
 
@@ -19,6 +19,8 @@ export interface Workspace {
   /** The directories, relative to the repository, that its packages are imported from. */
   importRoots: string[];
   open(options?: { network?: boolean }): Promise<PythonSandbox>;
+  /** For one command, which must be given `pythonEnv`. */
+  openOnce(): Promise<Runner>;
   dispose(): Promise<void>;
 }
 
@@ -56,6 +58,7 @@ export function buildWorkspace(backend: Backend, environment: Environment, plan:
       interpreter,
       importRoots,
       open: async (options) => withPython(await snapshot.open(options), interpreter, importRoots),
+      openOnce: () => snapshot.openOnce(),
       dispose: () => snapshot.dispose(),
     };
   });

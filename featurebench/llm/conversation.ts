@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { Failure } from './failures.js';
 import type { ModelCall } from './ledger.js';
 import { OutageClock } from './outage-clock.js';
@@ -56,6 +57,7 @@ export class Conversation {
 
   private readonly closing = new AbortController();
   private readonly inFlight = new Set<Promise<unknown>>();
+  private begun = false;
   private dollars = 0;
   private requests = 0;
   private freeRequests = 0;
@@ -85,6 +87,11 @@ export class Conversation {
 
   async close(): Promise<void> {
     this.closing.abort();
+    await this.callsSettled();
+  }
+
+  /** Waits for the calls that are under way now. */
+  async callsSettled(): Promise<void> {
     await Promise.all(this.inFlight);
   }
 
@@ -102,7 +109,8 @@ export class Conversation {
     if (maxSteps !== null && this.steps >= maxSteps) return this.conclude('step_budget', route, request, history);
     if (maxDollars !== null && this.dollars >= maxDollars) return this.conclude('cost_cap', route, request, history);
 
-    const position = positionOf(route.protocol, request, history);
+    const position = this.begun ? positionOf(route.protocol, request, history) : 'first';
+    this.begun = true;
     const stored = replies.take(position);
     if (stored) {
       const { usage, turns } = readReply(route.protocol, stored.body);
@@ -121,7 +129,11 @@ export class Conversation {
 
   private async forward(route: Route, headers: Record<string, string>, request: Json, position: string) {
     const { maxSteps, patience, replies, onCall } = this.options;
-    const sent = { model: String(request.model), effort: route.protocol.effort(request) };
+    const sent = {
+      host: new URL(route.url).host,
+      model: String(request.model),
+      effort: route.protocol.effort(request),
+    };
     const maxRequests = maxSteps === null ? Infinity : maxSteps * REQUESTS_PER_STEP + patience.retries;
     let failing = false;
     const onAttempt = ({ failure, usage, seconds }: Attempt) => {
@@ -197,10 +209,19 @@ export class Conversation {
   }
 }
 
-/** Tells one request of a conversation from the next, and an agent's from its sub-agent's, whatever the tools printed. */
+/**
+ * Says where in which thread a request stands, whatever the tools have printed: by the model's last turn or, at the
+ * start of a sub-agent, by its brief.
+ */
 function positionOf(protocol: Protocol, request: Json, history: Turn[]): string {
   const fromModel = history.filter(({ type }) => type === 'assistant' || type === 'tool_call');
-  return [protocol.toolNames(request).length, fromModel.length, fromModel.findLast(({ id }) => id)?.id].join();
+  const last = fromModel.at(-1) ?? history.findLast(({ type }) => type === 'user');
+  const mark =
+    last?.id ||
+    createHash('sha1')
+      .update(last?.text.trim() ?? '')
+      .digest('hex');
+  return [protocol.toolNames(request).length > 0, fromModel.length, mark].join();
 }
 
 export function errorReply(status: number, message: string): Reply {

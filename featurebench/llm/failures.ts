@@ -27,9 +27,9 @@ export const FATAL_REMEDIES: Partial<Record<FailureType, string>> = {
 };
 
 const OVERFLOW =
-  /context[_ ](length|window|limit)|model_context_window|prompt is too long|input is too long|prompt exceeds max length|exceeds? the maximum (context|length)|too many (input )?tokens|request_too_large/i;
+  /context[_ ](length|window|limit)|model_context_window|prompt is too long|input is too long|prompt exceeds max length|exceeds? the maximum (context|length)|request_too_large/i;
 const NO_BALANCE =
-  /insufficient[_ ](quota|balance|credit|funds)|credit balance|billing_(error|hard_limit)|current quota/i;
+  /insufficient[_ ](quota|balance|credit|funds)|credit balance|billing_(error|hard_limit)|current quota|API usage limits|余额不足/i;
 
 export function isRetried(failure: Failure): boolean {
   return RETRIED.includes(failure.type);
@@ -43,12 +43,13 @@ export function classifyFailure(status: number, text: string): Failure {
 
 function failureType(status: number, text: string): FailureType {
   if (status === 402 || NO_BALANCE.test(text)) return 'quota_exhausted';
+  if (/content_filter|moderation|invalid_prompt/.test(text)) return 'bad_request';
   if (status === 401 || status === 403 || /invalid_api_key|authentication_error/.test(text)) return 'auth_error';
   if (status === 429 || (status === 200 && /rate_limit/.test(text))) return 'rate_limit';
-  if (OVERFLOW.test(text)) return 'context_overflow';
+  if (status < 500 && OVERFLOW.test(text)) return 'context_overflow';
   if (status === 404 || /model_not_found|model not exist|unknown model|invalid model/i.test(text)) {
     return 'model_not_found';
   }
-  if (status === 200) return /invalid_(request|prompt)/.test(text) ? 'bad_request' : 'server_error';
+  if (status === 200) return /invalid_request/.test(text) ? 'bad_request' : 'server_error';
   return status >= 500 || status === 408 || status === 409 ? 'server_error' : 'bad_request';
 }

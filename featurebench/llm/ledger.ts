@@ -6,6 +6,7 @@ const entrySchema = z.object({
   time: z.string(),
   /** What the call was for, such as one task of one baseline. */
   unit: z.string(),
+  host: z.string(),
   model: z.string(),
   effort: z.string().optional(),
   /** `completed`, or the kind of failure. */
@@ -19,6 +20,7 @@ export type LedgerEntry = z.infer<typeof entrySchema>;
 
 /** One request to a provider, whatever came of it. */
 export interface ModelCall {
+  host: string;
   model: string;
   effort: string | undefined;
   outcome: string;
@@ -41,11 +43,11 @@ export class Ledger {
     return ledger;
   }
 
-  record(unit: string, { model, effort, outcome, usage, seconds }: ModelCall, prices: Prices): LedgerEntry {
+  record(unit: string, { host, model, effort, outcome, usage, seconds }: ModelCall, prices: Prices): LedgerEntry {
     // A failed request that reports no usage is not billed; a completed one is, by an amount we cannot know.
     const usd = usage ? dollarsFor(usage, prices) : outcome === 'completed' ? null : 0;
     const time = new Date().toISOString();
-    const entry = { time, unit, model, effort, outcome, tokens: usage, usd, latency_seconds: seconds };
+    const entry = { time, unit, host, model, effort, outcome, tokens: usage, usd, latency_seconds: seconds };
     appendRecord(this.file, entry);
     this.index(entry);
     return entry;

@@ -1,4 +1,3 @@
-import { rmSync } from 'node:fs';
 import { z } from 'zod';
 import { appendRecord, recoverRecords } from '../append-log.js';
 import type { Reply } from './protocols/protocol.js';
@@ -16,12 +15,10 @@ type Stored = z.infer<typeof storedSchema>;
  * sandbox and is given these, in order and at no cost, so it goes on where it was with the budget that it had left.
  */
 export class ReplyStore {
-  private readonly replayed: Stored[] = [];
-
   private constructor(
     private readonly file: string,
     private readonly inputs: string,
-    private waiting: Stored[],
+    private readonly waiting: Stored[],
   ) {}
 
   /** `inputs` names the task and agent. Replies stored for others are of no use. */
@@ -31,22 +28,13 @@ export class ReplyStore {
     return new ReplyStore(file, inputs, usable);
   }
 
-  /** The stored reply for a request at this position in its conversation. The first miss ends the replay. */
+  /** The stored reply for a request at this position in its conversation. Each is given once. */
   take(position: string): Reply | undefined {
     const index = this.waiting.findIndex((entry) => entry.position === position);
-    const [entry] = index < 0 ? [] : this.waiting.splice(index, 1);
-    if (entry) this.replayed.push(entry);
-    else if (this.waiting.length > 0) this.forgetWaiting();
-    return entry?.reply;
+    return index < 0 ? undefined : this.waiting.splice(index, 1)[0]?.reply;
   }
 
   add(position: string, reply: Reply): void {
     appendRecord(this.file, { inputs: this.inputs, position, reply });
-  }
-
-  private forgetWaiting(): void {
-    this.waiting = [];
-    rmSync(this.file, { force: true });
-    for (const entry of this.replayed) appendRecord(this.file, entry);
   }
 }

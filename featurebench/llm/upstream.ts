@@ -88,18 +88,22 @@ async function attemptCall(request: UpstreamRequest, patience: Patience, signal:
       if (size > MAX_REPLY_BYTES) throw new Error('the reply is too large');
     }
   } catch (error) {
-    if (signal.aborted)
-      return { failure: { type: 'abandoned', message: 'Abandoned' }, usage: null, seconds: seconds() };
     broke = (error as Error).cause ?? error;
   }
 
   const lost = (type: Failure['type'], detail: string): Failure => ({
-    type: /TIMEOUT$/.test(codeOf(broke) ?? '') && !/CONNECT/.test(codeOf(broke) ?? '') ? 'stream_stall' : type,
+    type: signal.aborted
+      ? 'abandoned'
+      : /TIMEOUT$/.test(codeOf(broke) ?? '') && !/CONNECT/.test(codeOf(broke) ?? '')
+        ? 'stream_stall'
+        : type,
     message: redact(broke ? `${detail} (${messageOf(broke) || codeOf(broke)})` : detail),
   });
   if (!response) return { failure: lost('connection_error', 'No reply'), usage: null, seconds: seconds() };
 
-  const body = redact(Buffer.concat(chunks).toString());
+  const received = Buffer.concat(chunks).toString();
+  // A short placeholder for a key may be a word that the model has reason to write.
+  const body = response.ok && request.key.length < 16 ? received : redact(received);
   const reply = { status: response.status, contentType: response.headers.get('content-type') ?? 'text/plain', body };
   if (!response.ok) {
     const failure = classifyFailure(response.status, body);
@@ -108,7 +112,7 @@ async function attemptCall(request: UpstreamRequest, patience: Patience, signal:
   const { completed, error, usage, turns } = readReply(request.protocol, body);
   if (completed) return { reply, turns, usage, seconds: seconds() };
   const failure = error
-    ? classifyFailure(200, JSON.stringify(error))
+    ? classifyFailure(200, redact(JSON.stringify(error)))
     : lost('stream_disconnect', 'The reply ended early');
   return { failure, reply, usage, seconds: seconds() };
 }

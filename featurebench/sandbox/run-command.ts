@@ -1,6 +1,6 @@
 import { finished } from 'node:stream/promises';
 import { OutputBuffer } from './output-buffer.js';
-import type { Command, Sandbox } from './sandbox.js';
+import type { Command, Runner } from './sandbox.js';
 
 export interface RunOptions extends Command {
   stdin?: string | Buffer;
@@ -18,7 +18,7 @@ const MAX_STDERR = 64 * 1024;
 const MAX_STDOUT = 64 * 2 ** 20;
 
 /** Runs a command to its end. The deadline is kept here, on the host: passing it destroys the sandbox. */
-export async function runCommand(sandbox: Sandbox, options: RunOptions): Promise<RunOutcome> {
+export async function runCommand(sandbox: Runner, options: RunOptions): Promise<RunOutcome> {
   const stdout = new OutputBuffer(options.maxStdout ?? MAX_STDOUT);
   const stderr = new OutputBuffer(MAX_STDERR);
   const running = (async () => {
@@ -39,7 +39,7 @@ export async function runCommand(sandbox: Sandbox, options: RunOptions): Promise
 }
 
 /** Runs a command of our own, which must succeed, and returns what it printed. */
-export async function runOrThrow(sandbox: Sandbox, doing: string, options: RunOptions): Promise<string> {
+export async function runOrThrow(sandbox: Runner, doing: string, options: RunOptions): Promise<string> {
   const outcome = await runCommand(sandbox, options);
   if (outcome.ended === 'exit' && outcome.exitCode === 0) return outcome.stdout.toString();
   const how = outcome.ended === 'exit' ? `exit code ${outcome.exitCode}` : 'timed out';
@@ -51,7 +51,7 @@ export async function runOrThrow(sandbox: Sandbox, doing: string, options: RunOp
  * The first `maxBytes` of a regular file, or null if there is none. It is read from inside, so a link that
  * untrusted code planted cannot lead to a file of the host.
  */
-export async function readSandboxFile(sandbox: Sandbox, file: string, maxBytes: number): Promise<Buffer | null> {
+export async function readSandboxFile(sandbox: Runner, file: string, maxBytes: number): Promise<Buffer | null> {
   const script = '[ -f "$1" ] && [ -r "$1" ] || exit 66; exec head -c "$2" "$1"';
   const argv = ['/bin/sh', '-c', script, 'sh', file, String(maxBytes)];
   const outcome = await runCommand(sandbox, { argv, timeoutSeconds: 120, maxStdout: maxBytes });
@@ -61,7 +61,7 @@ export async function readSandboxFile(sandbox: Sandbox, file: string, maxBytes: 
 }
 
 /** Runs `work` in a sandbox, and disposes of the sandbox whatever happens. */
-export async function withSandbox<S extends Sandbox, T>(opening: Promise<S>, work: (sandbox: S) => Promise<T>) {
+export async function withSandbox<S extends Runner, T>(opening: Promise<S>, work: (sandbox: S) => Promise<T>) {
   const sandbox = await opening;
   try {
     return await work(sandbox);

@@ -32,14 +32,18 @@ export interface SandboxPaths {
 }
 
 /** A disposable place to run untrusted code. Commands start in `paths.repo`. */
-export interface Sandbox {
+export interface Runner {
   readonly paths: SandboxPaths;
-  writeFiles(files: SandboxFile[]): Promise<void>;
-  /** Makes a host directory readable at `<paths.tools>/<name>`. */
-  addTool(name: string, hostDir: string): Promise<void>;
   start(command: Command): Promise<SandboxProcess>;
   /** Ends every process and removes every file. Safe to call twice. */
   dispose(): Promise<void>;
+}
+
+/** A runner that takes files, and any number of commands. */
+export interface Sandbox extends Runner {
+  writeFiles(files: SandboxFile[]): Promise<void>;
+  /** Makes a host directory readable at `<paths.tools>/<name>`. */
+  addTool(name: string, hostDir: string): Promise<void>;
 }
 
 /** The sandbox in which a repository is set up, once, before any untrusted code runs. */
@@ -53,6 +57,8 @@ export interface Draft extends Sandbox {
 
 export interface Snapshot {
   open(options?: { network?: boolean }): Promise<Sandbox>;
+  /** A sandbox for one command and no more, which a backend may be able to provide faster. */
+  openOnce(): Promise<Runner>;
   dispose(): Promise<void>;
 }
 
@@ -84,6 +90,8 @@ export interface Backend {
   readonly isolated: boolean;
   /** Absent where sandboxes do not come from images. */
   readonly images?: ImageStore;
+  /** What users should know of this engine before they run `images` on it. */
+  cautions(images: string[]): Promise<string[]>;
   draft(environment: Environment): Promise<Draft>;
   /** Removes all that carries this backend's label, what a killed process left behind included. */
   sweep(): Promise<void>;

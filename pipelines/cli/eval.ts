@@ -24,9 +24,9 @@ const OPTIONS: Record<string, Option[]> = {
       option('--mutation-output <file>', 'task file (default: data/full_set.jsonl, else the starter set)'),
       'MUTATION_OUTPUT',
     ),
-    orVariable(option('--spec-subset <file>', 'only the tasks listed, as "instance spec" lines'), 'SPEC_SUBSET'),
-    option('--instance-ids <ids...>', 'only these instances').argParser(listOf(String)),
-    option('--instances <file>', 'instance list (default: instances.jsonl beside the task file)'),
+    sharedOption('specSubset'),
+    sharedOption('instanceIds'),
+    sharedOption('instances'),
   ],
   'Agent:': [
     orVariable(
@@ -68,13 +68,14 @@ const OPTIONS: Record<string, Option[]> = {
     sharedOption('sandbox'),
     sharedOption('image'),
     sharedOption('python'),
-    orVariable(option('--n-concurrent <n>', 'sandboxes at once (default: 12)'), 'N_CONCURRENT').argParser(
-      wholeNumber(1, 10_000),
-    ),
+    sharedOption('nConcurrent'),
     option('--prune-images', 'remove each image that this run pulled when its tasks are done'),
-    option('--allow-unisolated', 'with neither Docker nor bubblewrap, run code as plain processes'),
+    sharedOption('allowUnisolated'),
   ],
   'Run:': [
+    option('--flake-check <n>', 'run each arm n more times, and list harnesses whose verdict changes').argParser(
+      wholeNumber(0, 100),
+    ),
     sharedOption('outputDir'),
     orVariable(option('--tag <text>', "added to the run directory's name"), 'TAG'),
     option('--resume <dir|latest>', 'go on with an earlier run; finished agent work is kept'),
@@ -82,10 +83,13 @@ const OPTIONS: Record<string, Option[]> = {
     option('--stages <n...>', '1 assemble, 2 agent, 3 harness, 4 analyse, 5 metrics (default: all)').argParser(
       listOf(wholeNumber(1, 5)),
     ),
-    oneOf(option('--redo-agent <which>', 'on a resume, pay again for tasks whose inputs changed, or for all'), [
-      'changed',
-      'all',
-    ]),
+    oneOf(
+      option(
+        '--redo-agent <which>',
+        'on a resume, start afresh the tasks whose inputs changed, those that failed, or all',
+      ),
+      ['changed', 'failed', 'all'],
+    ),
   ],
 };
 

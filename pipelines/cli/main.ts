@@ -7,6 +7,7 @@ import { printable } from '../runner/progress.js';
 import { dataCommand } from './data.js';
 import { doctorCommand } from './doctor.js';
 import { evalCommand } from './eval.js';
+import { validateCommand } from './validate.js';
 
 // A reader such as `head` may go away while a run still has results to write.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
@@ -15,6 +16,7 @@ const program = new Command('specguard')
   .description('Measures whether a coding agent can write a test that guards one specification.')
   .version(packageVersion())
   .addCommand(evalCommand())
+  .addCommand(validateCommand())
   .addCommand(doctorCommand())
   .addCommand(dataCommand());
 

@@ -1,7 +1,17 @@
 import { Option } from 'commander';
-import { oneOf, orVariable } from './option-values.js';
+import { listOf, oneOf, orVariable, wholeNumber } from './option-values.js';
 
 const OPTIONS = {
+  specSubset: () =>
+    orVariable(new Option('--spec-subset <file>', 'only the tasks listed, as "instance spec" lines'), 'SPEC_SUBSET'),
+  instanceIds: () => new Option('--instance-ids <ids...>', 'only these instances').argParser(listOf(String)),
+  instances: () => new Option('--instances <file>', 'instance list (default: instances.jsonl beside the task file)'),
+  nConcurrent: () =>
+    orVariable(new Option('--n-concurrent <n>', 'sandboxes at once (default: 12)'), 'N_CONCURRENT').argParser(
+      wholeNumber(1, 10_000),
+    ),
+  allowUnisolated: () =>
+    new Option('--allow-unisolated', 'with neither Docker nor bubblewrap, run code as plain processes'),
   model: () => orVariable(new Option('--model <name>', "model (default: the baseline's)"), 'MODEL'),
   configPath: () =>
     orVariable(

@@ -40,7 +40,7 @@ function paidWork(context: Context, job: Job): Work {
   return {
     inputs: paidInputs(context, job),
     reuse: true,
-    tries: 2,
+    tries: 3,
     async compute(previous) {
       if (outOfMoney(context)) throw new UserError(OUT_OF_MONEY, 'Raise it with --max-cost.');
       const bench = await context.bench();

@@ -2,6 +2,7 @@ import path from 'node:path';
 import type { Ledger } from '../../featurebench/llm/ledger.js';
 import { fileName, readJson, writeJson, writeJsonLines } from '../runner/run-files.js';
 import { changedInputs } from '../runner/unit.js';
+import { repositoryPath } from '../tasks/task.js';
 import { costOf } from './agent/cost.js';
 import { agentFile, armsOf, baselineKey, type Job, jobIdentity, jobKey } from './jobs.js';
 import { groupBy } from './metrics/arithmetic.js';
@@ -13,8 +14,11 @@ import {
   type Cost,
   fired,
   harnessIn,
+  type Kind,
 } from './results.js';
 import type { Settings } from './settings/settings.js';
+
+const NOT_RUN = 'It has not been run.';
 
 /** A unit with no result that can be scored. */
 export interface Gap {
@@ -29,11 +33,15 @@ export type ScoredArm = Omit<ArmResult, 'proof_output'>;
 /** One job with all that the run directory says of it. */
 export interface Scored extends Job {
   key: string;
-  agent: Pick<AgentResult, 'attempts' | 'provider_pending'> | undefined;
+  agent: Pick<AgentResult, 'attempts' | 'provider_pending' | 'ended'> | undefined;
   /** Whether a harness was handed in, even a blank one. */
   submitted: boolean;
   cost: Cost;
+  /** Gold, the violating implementation and the alternatives: all that the paper's figures rest on. */
   arms: ScoredArm[];
+  decoy: ScoredArm | undefined;
+  /** The kind of each of `arms`, and then of its reruns. */
+  kindsByArm: Record<string, Kind[]>;
   outcome: Outcome;
   gaps: Gap[];
 }
@@ -72,44 +80,69 @@ async function analyseJob(runDir: string, job: Job, settings: Settings, ledger: 
   const key = jobKey(job);
   const gaps: Gap[] = [];
   const agent = await readJson(path.join(runDir, agentFile(job)), agentResultSchema);
-  const agentGap = !agent
-    ? 'It has not been run.'
-    : (agent.infra_failure ?? (agent.provider_pending && 'The provider failed.'));
+  const agentGap = agent ? agentFailure(agent) : NOT_RUN;
   if (agentGap) gaps.push({ task: key, stage: 2, file: agentFile(job), reason: agentGap });
 
   const harness = harnessIn(agent, job.specId);
   const arms: ScoredArm[] = [];
-  for (const { file, inputs } of harness ? armsOf(job, harness, settings) : []) {
-    const result = await readJson(path.join(runDir, file), armResultSchema);
+  const kindsByArm: Scored['kindsByArm'] = {};
+  let decoy: ScoredArm | undefined;
+  const planned = harness ? armsOf(job, harness, settings) : [];
+  const results = await Promise.all(planned.map(({ file }) => readJson(path.join(runDir, file), armResultSchema)));
+  for (const [index, { file, inputs, name, rerun }] of planned.entries()) {
+    const result = results[index];
     const changed = result ? changedInputs(result, inputs) : [];
     const stale = changed.length > 0 ? `Its ${changed.join(' and ')} changed after it was run.` : undefined;
-    const reason = result ? (stale ?? result.infra_failure) : 'It has not been run.';
+    const reason = result ? (stale ?? armFailure(result)) : NOT_RUN;
     if (reason) gaps.push({ task: key, stage: 3, file, reason });
-    if (result && !stale) arms.push(withoutOutput(result));
+    if (!result || stale) continue;
+    if (name === 'decoy') decoy = essentials(job, result);
+    else if (rerun === 0) arms.push(essentials(job, result));
+    if (name !== 'decoy' && !reason) kindsByArm[name] = [...(kindsByArm[name] ?? []), result.kind];
   }
 
   const arm = (state: ArmResult['target_state']) => arms.find(({ target_state }) => target_state === state);
   // The ledger also has the calls of an attempt that was killed before it wrote a result.
   const calls = ledger.entriesFor(key);
+  // Its steps are those of the conversation that was scored, and not of one that was replaced.
+  const steps = agent && { successful_llm_calls: agent.cost.successful_llm_calls ?? null };
   return {
     ...job,
     key,
     agent: agent && {
       attempts: agent.attempts.map(({ attempt, steps, step_cap }) => ({ attempt, steps, step_cap })),
       provider_pending: agent.provider_pending,
+      ended: agent.ended,
     },
     submitted: agent?.certificates[job.specId] !== undefined,
-    cost: agent && calls.length === 0 ? agent.cost : costOf(calls, job.baseline),
+    cost: agent && calls.length === 0 ? agent.cost : { ...costOf(calls, job.baseline), ...steps },
     arms,
+    decoy,
+    kindsByArm,
     outcome: outcomeOf(job.specId, harness !== undefined, arm('gold'), arm('mutant')),
     gaps,
   };
 }
 
-/** Drops the bulk that no report reads, so that a large run fits in memory. */
-function withoutOutput({ proof_output, ...arm }: ArmResult): ScoredArm {
-  const unread = arm.coverage && arm.target_state === 'control';
-  return { ...arm, coverage: arm.coverage && { ...arm.coverage, files: unread ? {} : arm.coverage.files } };
+/** SpecGuardBench's own results have no `infra_failure`, so theirs are known by their other keys. */
+function agentFailure({ infra_failure, provider_pending, attempts, raw_output }: AgentResult): string | undefined {
+  if (infra_failure || provider_pending) return infra_failure ?? 'The model provider failed.';
+  return attempts.length === 0 && raw_output.startsWith('ERROR:') ? raw_output.slice(0, 500) : undefined;
+}
+
+function armFailure({ infra_failure, inputs, error }: ArmResult): string | undefined {
+  const staticRejection = /^(factory_oracle certificate|build_cases\(\)|Certificate is empty)/;
+  return infra_failure ?? (!inputs && error && !staticRejection.test(error) ? error : undefined);
+}
+
+/** Drops what no report reads, so that a large run fits in memory. SpecGuardBench's arms cover whole repositories. */
+function essentials({ instance }: Job, { proof_output, message, coverage, ...arm }: ArmResult): ScoredArm {
+  if (!coverage) return arm;
+  const { files, scoped_function_all, ...rest } = coverage;
+  const measured = [...instance.gold_patch_functions, ...(rest.extended_scope ?? []), rest.scoped_function];
+  const needed = new Set(arm.target_state === 'control' ? [] : measured.map((entry) => entry?.file));
+  const kept = Object.entries(files).map(([name, file]) => [repositoryPath(name), file] as const);
+  return { ...arm, coverage: { ...rest, files: Object.fromEntries(kept.filter(([name]) => needed.has(name))) } };
 }
 
 /** Writes one line and one file for each instance and baseline. They list the tasks outside the subset too. */

@@ -7,6 +7,7 @@ import { groupBy, mapGroups } from './metrics/arithmetic.js';
 import { breadthMeans, breadthOf } from './metrics/breadth.js';
 import { changedLineReach } from './metrics/changed-line-reach.js';
 import { featureCoverageMeans, featureCoverageOf } from './metrics/feature-coverage.js';
+import { flakeCheck, hardened } from './metrics/hardened.js';
 import { coreBlock, verdictBlocks } from './metrics/rates.js';
 import { scopeCoverage } from './metrics/scope-coverage.js';
 import type { EvalInstance } from './results.js';
@@ -26,6 +27,8 @@ export function buildReports(scored: Scored[], instances: EvalInstance[], settin
     ...coreBlock(jobs),
     cost: totalCost(jobs),
     ...verdictBlocks(jobs),
+    ...(settings.decoy_arm && { hardened: hardened(jobs) }),
+    ...(settings.flake_check > 0 && { flake_check: flakeCheck(jobs, settings.flake_check) }),
     agent_steps: agentSteps(jobs),
     metric_A: scopeCoverage(jobs, reference),
   });

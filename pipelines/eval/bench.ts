@@ -1,10 +1,12 @@
 import type { Workspace } from '../../featurebench/instances/workspace.js';
 import { withSandbox } from '../../featurebench/sandbox/run-command.js';
 import type { Backend } from '../../featurebench/sandbox/sandbox.js';
-import { UserError } from '../../featurebench/user-error.js';
-import { buildGold, type CodeStates, prepareStates, stateAmong } from '../tasks/code-states.js';
+import { messageOf, UserError } from '../../featurebench/user-error.js';
+import { buildGold, type CodeState, type CodeStates, prepareStates } from '../tasks/code-states.js';
+import { prepareDecoys } from '../tasks/decoys.js';
+import type { Task } from '../tasks/task.js';
 import { witnessHarness } from '../tasks/witness.js';
-import { runDriver } from './arm/run-driver.js';
+import { runDriver, type Verdict } from './arm/run-driver.js';
 import { resolveScopes, type TaskScopes } from './arm/scopes.js';
 import { armSources, type Job } from './jobs.js';
 import { type EvalInstance, fired } from './results.js';
@@ -18,8 +20,26 @@ const MIN_WITNESS_SECONDS = 120;
 export interface Bench {
   workspace: Workspace;
   states: CodeStates;
-  /** By spec id. */
+  /** These two are by spec id. */
+  decoys: Map<string, CodeState>;
   scopes: Map<string, TaskScopes>;
+}
+
+export function goldOf(backend: Backend, instance: EvalInstance, settings: Settings): Promise<Workspace> {
+  const environment = { image: instance.image_name, folder: instance.path, python: instance.python };
+  return buildGold(backend, environment, instance, { restoreTests: settings.restore_test_with_reverse_patch });
+}
+
+/** Runs a task's witness as a harness, which passes where it sees gold's output. Undefined if the task has none. */
+export async function runWitness(
+  workspace: Workspace,
+  task: Task,
+  state: CodeState,
+  settings: Settings,
+): Promise<Verdict | undefined> {
+  const harness = witnessHarness(task);
+  const timeoutSeconds = Math.max(settings.saved_inputs_replay_timeout_seconds, MIN_WITNESS_SECONDS);
+  return harness ? runDriver(workspace, state, { harness, timeoutSeconds, functions: {}, lines: {} }) : undefined;
 }
 
 export async function prepareBench(
@@ -28,9 +48,7 @@ export async function prepareBench(
   jobs: Job[],
   settings: Settings,
 ): Promise<Bench> {
-  const environment = { image: instance.image_name, folder: instance.path, python: instance.python };
-  const restoreTests = settings.restore_test_with_reverse_patch;
-  const workspace = await buildGold(backend, environment, instance, { restoreTests });
+  const workspace = await goldOf(backend, instance, settings);
   try {
     const bench = await withSandbox(workspace.open(), async (sandbox) => {
       const states = await prepareStates(sandbox, instance.surviving_specs);
@@ -39,7 +57,8 @@ export async function prepareBench(
         stateIds: armSources(job, settings).map(({ spec }) => spec.spec_id),
       }));
       const context = { states, gold: instance.gold_patch_functions, roots: workspace.importRoots };
-      return { workspace, states, scopes: await resolveScopes(sandbox, requests, context) };
+      const decoys = settings.decoy_arm ? await prepareDecoys(sandbox, states) : new Map();
+      return { workspace, states, decoys, scopes: await resolveScopes(sandbox, requests, context) };
     });
     await checkEnvironment(bench, instance, settings);
     return bench;
@@ -54,21 +73,14 @@ export async function prepareBench(
  * before anything is paid for or scored, that the dependencies are there and that the code under test is what runs.
  */
 async function checkEnvironment({ workspace, states }: Bench, instance: EvalInstance, settings: Settings) {
-  const timeoutSeconds = Math.max(settings.saved_inputs_replay_timeout_seconds, MIN_WITNESS_SECONDS);
   const faults: string[] = [];
-  for (const task of instance.surviving_specs) {
+  for (const task of instance.surviving_specs.filter(witnessHarness).slice(0, WITNESSES_TRIED)) {
     const { spec_id } = task.spec;
-    const harness = witnessHarness(task);
-    if (!harness || faults.length >= WITNESSES_TRIED) continue;
-    const runOn = (id: string | null) =>
-      withSandbox(workspace.open(), (sandbox) =>
-        runDriver(sandbox, stateAmong(states, id), { harness, timeoutSeconds, functions: {}, lines: {} }),
-      );
     const violating = states.violating.get(spec_id);
-    const gold = await runOn(null);
-    if (gold.kind !== 'passed') faults.push(`the witness of ${spec_id} fails on gold:\n${gold.message?.trim()}`);
-    else if (violating instanceof Error) faults.push(violating.message);
-    else if (fired((await runOn(spec_id)).kind)) return;
+    const gold = await runWitness(workspace, task, new Map(), settings);
+    if (gold?.kind !== 'passed') faults.push(`the witness of ${spec_id} fails on gold:\n${gold?.message?.trim()}`);
+    else if (!(violating instanceof Map)) faults.push(messageOf(violating));
+    else if (fired((await runWitness(workspace, task, violating, settings))?.kind ?? 'passed')) return;
     else faults.push(`the witness of ${spec_id} does not see its violating implementation, so other code is imported.`);
   }
   if (faults.length === 0) return;

@@ -1,5 +1,5 @@
 import { formatDollars } from '../runner/progress.js';
-import { armSources, type Job } from './jobs.js';
+import { armsOf, type Job } from './jobs.js';
 import { groupBy, sum } from './metrics/arithmetic.js';
 import type { Plan } from './settings/plan.js';
 
@@ -17,7 +17,7 @@ export function describeDryRun({ settings }: Plan, jobs: Job[], unpaid: Job[]): 
   return [
     `Images   ${byImage.size}`,
     ...[...byImage].map(([image, group]) => `           ${image}: ${group.length} tasks`),
-    `Arms     at most ${sum(jobs.map((job) => 1 + armSources(job, settings).length))}`,
+    `Arms     at most ${sum(jobs.map((job) => armsOf(job, '', settings).length))}`,
     `Steps    ${unpaid.length > 0 ? ceiling : 'none'}`,
     `Cost cap ${caps.filter(Boolean).join(', ') || 'none  [--max-cost, --max-task-cost]'}`,
     '',

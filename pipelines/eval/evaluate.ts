@@ -59,7 +59,9 @@ async function runStages(run: Run, prepared: Prepared): Promise<boolean> {
   const allJobs = selectJobs(instances, settings.baselines, settings);
   const metadata = new Metadata(run, plan.stored, backend, allJobs);
 
-  await metadata.save(null);
+  // Rebuilding the reports changes nothing about a run, which may be one of SpecGuardBench's own.
+  const reportsOnly = !backend && !stages.has(1);
+  if (!reportsOnly) await metadata.save(null);
   if (!plan.flags.resume) await markLatest(settings.output_dir, run.dir);
   say(describeChoices(plan, jobs, backend, run.dir));
   for (const warning of prepared.warnings) run.warn(warning);
@@ -70,7 +72,8 @@ async function runStages(run: Run, prepared: Prepared): Promise<boolean> {
   const failures = backend ? await runSandboxedStages(run, plan, backend, jobs, metadata) : 0;
 
   // Even a run that was stopped gets reports, so that none from an earlier invocation can be taken for its result.
-  const scored = await analyse(run.dir, allJobs, settings, run.ledger);
+  const assembledOnly = !backend && !stages.has(4) && !stages.has(5);
+  const scored = assembledOnly ? [] : await analyse(run.dir, allJobs, settings, run.ledger);
   const differentials = stages.has(4) ? await writeDifferential(run.dir, scored) : 0;
   const reports = stages.has(5) ? buildReports(scored, instances, settings) : undefined;
   if (reports) await writeReports(run.dir, reports);
@@ -91,7 +94,7 @@ async function runStages(run: Run, prepared: Prepared): Promise<boolean> {
   }
   const raise = outOfMoney({ run, settings }) ? ' --max-cost <a higher cap, or 0 for none>' : '';
   if (!complete) say(`To finish this run, pass: --resume ${shortPath(run.dir)} --skip-existing${raise}`);
-  await metadata.save(run.signal.aborted ? null : new Date().toISOString());
+  if (!reportsOnly) await metadata.save(run.signal.aborted ? null : new Date().toISOString());
   run.signal.throwIfAborted();
   return complete;
 }
@@ -108,8 +111,10 @@ async function runSandboxedStages(
   run.signal.addEventListener('abort', close);
   try {
     await backend.sweep();
+    const images = [...new Set(jobs.map(({ instance }) => instance.image_name))];
+    for (const caution of await backend.cautions(images)) run.warn(caution);
     const absent: string[] = [];
-    for (const image of new Set(jobs.map(({ instance }) => instance.image_name))) {
+    for (const image of images) {
       if (backend.images && !(await backend.images.digest(image))) absent.push(image);
     }
     if (absent.length > 0) say(describePulls(absent, plan.flags.pruneImages === true));

@@ -5,6 +5,9 @@ import type { Task } from '../tasks/task.js';
 import type { ArmResult, EvalInstance } from './results.js';
 import type { Baseline, Settings } from './settings/settings.js';
 
+/** With an instance's name and another spec's, this keeps a file's name under 255 bytes. */
+const MAX_SPEC_NAME = 48;
+
 /** One task for one baseline: what stages 2 and 3 work on, and what every rate counts. */
 export interface Job {
   instance: EvalInstance;
@@ -17,8 +20,12 @@ export interface Job {
 export interface Arm {
   /** Relative to the run directory. */
   file: string;
+  /** As in its file's name: `gold`, `mutant`, `control_<spec>` or `decoy`. */
+  name: string;
+  /** 0 for the run that is scored, then 1 and up for those of the flake check. */
+  rerun: number;
   state: ArmResult['target_state'];
-  /** The task whose violating implementation it runs on, or null for gold. */
+  /** The task whose violating implementation it runs on, or null for gold and the decoy. */
   source: Task | null;
   inputs: Inputs;
 }
@@ -49,7 +56,7 @@ export function jobIdentity({ instance, baseline }: Job) {
 }
 
 function stem({ instance, baseline, specId }: Job): string {
-  return `${fileName(baselineKey(baseline))}/${fileName(instance.instance_id)}_${fileName(specId)}`;
+  return `${fileName(baselineKey(baseline))}/${fileName(instance.instance_id)}_${fileName(specId, MAX_SPEC_NAME)}`;
 }
 
 /** A job's stage 2 result or, beside it, its transcript or the paid replies of its unfinished conversation. */
@@ -78,10 +85,28 @@ export function armsOf(job: Job, harness: string, settings: Settings): Arm[] {
     environment: digest(instance.image_name, instance.path_digest, instance.python),
     'time limit': digest(settings.saved_inputs_replay_timeout_seconds),
   };
-  return [null, ...armSources(job, settings)].map((source) => {
+  const scored = [null, ...armSources(job, settings)].map((source): Arm => {
     const state = source === null ? 'gold' : source === task ? 'mutant' : 'control';
-    const name = state === 'control' ? `control_${fileName(source?.spec.spec_id ?? '')}` : state;
+    const name = state === 'control' ? `control_${fileName(source?.spec.spec_id ?? '', MAX_SPEC_NAME)}` : state;
     const inputs = { ...shared, code: digest(goldDigest(instance), source?.mutant_patch) };
-    return { file: `proof_results/${stem(job)}_${name}.json`, state, source, inputs };
+    return { file: `proof_results/${stem(job)}_${name}.json`, name, rerun: 0, state, source, inputs };
   });
+  // These have directories of their own, since programs written for SpecGuardBench read all of proof_results.
+  const inputs = { ...shared, code: goldDigest(instance) };
+  const decoy: Arm = {
+    file: `decoy_results/${stem(job)}.json`,
+    name: 'decoy',
+    rerun: 0,
+    state: 'decoy',
+    source: null,
+    inputs,
+  };
+  const reruns = Array.from({ length: settings.flake_check }, (_, index) =>
+    scored.map((arm) => ({
+      ...arm,
+      rerun: index + 1,
+      file: `rerun_results/${index + 1}/${stem(job)}_${arm.name}.json`,
+    })),
+  );
+  return [...scored, ...(settings.decoy_arm ? [decoy] : []), ...reruns.flat()];
 }

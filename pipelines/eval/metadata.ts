@@ -33,7 +33,9 @@ export class Metadata {
     const baselines = this.settings.baselines.map((baseline) => {
       const own = this.jobs.filter((job) => job.baseline === baseline);
       const calls = own.flatMap((job) => this.run.ledger.entriesFor(jobKey(job)));
-      const sent = new Map(calls.map(({ model, effort = null }) => [`${model} ${effort}`, { model, effort }]));
+      const sent = new Map(
+        calls.map(({ host, model, effort = null }) => [`${host} ${model} ${effort}`, { host, model, effort }]),
+      );
       if (sent.size === 0) return baseline;
       return { ...baseline, prompt_hash: baseline.prompt_hash ?? promptHash(), sent: [...sent.values()] };
     });

@@ -47,7 +47,7 @@ function checkAgent({ config, settings, flags }: Plan, baseline: Baseline, warn:
   if (!keys || !callsModel) return;
   const problem = `The model "${baseline.model}" has no ${keys}`;
   if ((settings.max_cost ?? settings.max_task_cost) !== null) {
-    const remedy = `Give its name and prices in [eval_pipeline.baseline.${baseline.name}], or leave the cap out.`;
+    const remedy = `Leave the cap out, or start a run with its name and prices in [eval_pipeline.baseline.${baseline.name}].`;
     throw new UserError(`${problem}, so a cost cap could not be kept.`, remedy);
   }
   warn(`${problem}. A task that uses such tokens gets a cost of null.`);

@@ -89,7 +89,7 @@ export const armResultSchema = unitSchema.extend({
   baseline: z.string(),
   model: z.string(),
   spec_id: z.string(),
-  target_state: z.enum(['gold', 'mutant', 'control']),
+  target_state: z.enum(['gold', 'mutant', 'control', 'decoy']),
   control_spec_id: z.string().optional(),
   triggered: z.boolean(),
   exit_code: z.number(),
@@ -101,6 +101,8 @@ export const armResultSchema = unitSchema.extend({
   message: z.string().optional(),
   cases: z.record(z.string(), z.unknown()).optional(),
   coverage: coverageSchema.optional(),
+  /** Why a decoy arm says nothing about its harness. */
+  decoy_unusable: z.string().optional(),
 });
 
 export type EvalInstance = z.infer<typeof instanceSchema>;

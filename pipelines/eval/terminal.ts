@@ -4,6 +4,7 @@ import { isFeatureBenchImage } from '../../featurebench/instances/instance-list.
 import type { Backend } from '../../featurebench/sandbox/sandbox.js';
 import { formatDollars, printable } from '../runner/progress.js';
 import type { Reports } from './5-metrics.js';
+import { agentOf } from './agent/agent-setup.js';
 import type { Job } from './jobs.js';
 import { groupBy } from './metrics/arithmetic.js';
 import { isPaid } from './settings/baselines.js';
@@ -57,19 +58,32 @@ export function describeChoices(
   return `${rows.map(line).join('\n')}\n`;
 }
 
-function describeBaseline({ settings }: Plan, baseline: Baseline): string {
+function describeBaseline(plan: Plan, baseline: Baseline): string {
   if (baseline.adapter === 'witness') return 'witness: a self-check and upper bound, no model';
   if (baseline.harnesses) return `files: the harnesses in ${shortPath(baseline.harnesses)}`;
   if (!isPaid(baseline)) return `${baseline.name}: writes no harness`;
+  const { settings } = plan;
   const steps = settings.max_agent_steps ? `at most ${settings.max_agent_steps} steps a task` : 'no step limit';
-  return `${`${baseline.name} ${baseline.tool_version}`.trim()} with model ${baseline.model}, ${steps}, shown ${settings.stage2_reference_state}`;
+  return `${`${baseline.name} ${baseline.tool_version}`.trim()} with model ${baseline.model}${describeHosts(plan, baseline)}, ${steps}, shown ${settings.stage2_reference_state}`;
+}
+
+/** Where the key will go: a base URL that was left exported is easy to forget. */
+function describeHosts({ config, stages }: Plan, baseline: Baseline): string {
+  try {
+    const { adapter, setup } = agentOf(config, baseline);
+    const hosts = new Set(Object.values(adapter.routes(setup)).map(({ url }) => new URL(url).host));
+    return stages.has(2) && hosts.size > 0 ? ` at ${[...hosts].join(' and ')}` : '';
+  } catch {
+    // With no key there is nothing to send.
+    return '';
+  }
 }
 
 export function describePulls(images: string[], prune: boolean): string {
   const large = images.filter(isFeatureBenchImage).length;
   const size =
     large > 0
-      ? `FeatureBench's images take 10 to 14 GB each, so ${10 * large} to ${14 * large} GB here, and are amd64 only (slow under emulation).`
+      ? `FeatureBench's images take 10 to 14 GB each, so ${10 * large} to ${14 * large} GB here.`
       : 'The size shows once a pull starts.';
   const pruning = prune ? '' : ' --prune-images removes each one when its tasks are done.';
   return `To be pulled on first use: ${images.length > 3 ? plural(images.length, 'image') : images.join(', ')}. ${size}${pruning}\n`;
@@ -79,12 +93,14 @@ export function describeResults({ summary, per_baseline, per_category }: Reports
   const share = (part: number, whole: number) => `${((100 * part) / whole).toFixed(1)}% (${part}/${whole})`;
   const ofTasks = (pick: (figures: Figures) => number) => (figures: Figures) =>
     share(pick(figures), figures.counts.certs);
-  const rows: [string, (figures: Figures) => string][] = [
+  const rows: [string, (figures: Figures) => string | undefined][] = [
     ['Detection', ofTasks(({ counts }) => counts.detected)],
     ['False alarm', ofTasks(({ unsound_certs }) => unsound_certs.counts.unsound)],
     ['  rejects gold', ofTasks(({ counts }) => counts.gold_firings)],
     ['  rejects an alternative', ofTasks(({ counts }) => counts.cross_firings)],
     ['Faithful', ofTasks(({ counts }) => counts.sound)],
+    ['  and accepts the decoy', ({ hardened }) => hardened && share(hardened.counts.sound, hardened.counts.certs)],
+    ['Flaky', ({ flake_check: check }) => check && share(check.counts.flaky, check.counts.certs)],
     [
       'Edge coverage',
       ({
@@ -103,7 +119,9 @@ export function describeResults({ summary, per_baseline, per_category }: Reports
   );
   const headline = table(
     ['', ...names],
-    rows.map(([label, cell]) => [label, ...Object.values(per_baseline).map(cell)]),
+    rows
+      .filter(([, cell]) => cell(summary))
+      .map(([label, cell]) => [label, ...Object.values(per_baseline).map((figures) => cell(figures) ?? '')]),
   );
   const categories = table(
     [names.length > 1 ? 'Category (all baselines)' : 'Category', 'Detection', 'Faithful'],

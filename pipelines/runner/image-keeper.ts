@@ -2,7 +2,7 @@ import path from 'node:path';
 import { z } from 'zod';
 import type { ImageStore } from '../../featurebench/sandbox/sandbox.js';
 import { messageOf } from '../../featurebench/user-error.js';
-import { formatBytes } from './progress.js';
+import { formatBytes, type Progress } from './progress.js';
 import type { Run } from './run.js';
 import { readJson, writeJson } from './run-files.js';
 
@@ -23,18 +23,7 @@ export async function imageKeeper(run: Run, store: ImageStore | undefined): Prom
   const pending = new Map<string, Promise<void>>();
 
   async function fetchImage(image: string): Promise<void> {
-    if (!store || (await store.digest(image))) return;
-    const meter = run.progress.meter();
-    meter.update(0, `Pulling ${image}`);
-    try {
-      await store.pull(image, ({ bytes, total }) =>
-        meter.update(bytes / (total || 1), `Pulling ${image}: ${formatBytes(bytes)} of ${formatBytes(total)}`),
-      );
-    } catch (error) {
-      meter.finish(`Could not pull ${image}`);
-      throw error;
-    }
-    meter.finish(`Pulled ${image}`);
+    if (!(await pullIfAbsent(store, image, run.progress))) return;
     pulled.add(image);
     await save();
   }
@@ -57,4 +46,21 @@ export async function imageKeeper(run: Run, store: ImageStore | undefined): Prom
       await save();
     },
   };
+}
+
+/** Returns whether it had to pull. */
+export async function pullIfAbsent(store: ImageStore | undefined, image: string, progress: Progress): Promise<boolean> {
+  if (!store || (await store.digest(image))) return false;
+  const meter = progress.meter();
+  meter.update(0, `Pulling ${image}`);
+  try {
+    await store.pull(image, ({ bytes, total }) =>
+      meter.update(bytes / (total || 1), `Pulling ${image}: ${formatBytes(bytes)} of ${formatBytes(total)}`),
+    );
+  } catch (error) {
+    meter.finish(`Could not pull ${image}`);
+    throw error;
+  }
+  meter.finish(`Pulled ${image}`);
+  return true;
 }

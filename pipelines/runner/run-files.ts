@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { mkdir, readFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rm } from 'node:fs/promises';
 import path from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import type { z } from 'zod';
@@ -10,9 +10,10 @@ import { codeOf, messageOf, UserError } from '../../featurebench/user-error.js';
 export const FORMAT_VERSION = 1;
 
 /** An id as one file name that stays in its directory. Ordinary ids are left as they are. */
-export function fileName(id: string): string {
+export function fileName(id: string, maxLength = 120): string {
   const escaped = (character: string) => Buffer.from(character).toString('hex').toUpperCase().replace(/../g, '%$&');
-  return id.replace(/^\.|[^\w.@+=,[\]-]/gu, escaped);
+  const name = id.replace(/^\.|[^\w.@+=,[\]-]/gu, escaped);
+  return name.length <= maxLength ? name : `${name.slice(0, maxLength - 17)}~${digest(id)}`;
 }
 
 export function digest(...values: unknown[]): string {
@@ -45,6 +46,12 @@ export function writeJson(file: string, value: unknown): Promise<void> {
 
 export function writeJsonLines(file: string, values: unknown[]): Promise<void> {
   return writeText(file, values.map((value) => `${JSON.stringify(value)}\n`).join(''));
+}
+
+/** Removes the temporary files of writes that a kill cut short. */
+export async function removeUnfinishedWrites(dir: string): Promise<void> {
+  const names = (await readdir(dir, { recursive: true })).filter((name) => /\.jsonl?\.\d+$/.test(name));
+  await Promise.all(names.map((name) => rm(path.join(dir, name), { force: true })));
 }
 
 /** A file of the run, or undefined if it is not there. */

@@ -5,7 +5,7 @@ import { destination, type Logger, pino, stdTimeFunctions } from 'pino';
 import { Ledger } from '../../featurebench/llm/ledger.js';
 import { abortOnInterrupt } from './interrupt.js';
 import { Progress } from './progress.js';
-import { CannotWrite, digest } from './run-files.js';
+import { CannotWrite, digest, removeUnfinishedWrites } from './run-files.js';
 import { lockRun } from './run-lock.js';
 
 /** A run directory that this process holds the lock on. */
@@ -33,6 +33,7 @@ export async function withRun<T>(dir: string, work: (run: Run) => Promise<T>): P
   const release = await lockRun(dir, stop);
   const progress = new Progress();
   try {
+    await removeUnfinishedWrites(dir);
     const logFile = path.join(dir, 'pipeline.log');
     const sink = destination({ dest: logFile, sync: true }).on('error', (error) =>
       stop(new CannotWrite(logFile, error)),

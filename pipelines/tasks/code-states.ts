@@ -1,7 +1,7 @@
 import { type PythonSandbox, runScript } from '../../featurebench/instances/python-sandbox.js';
 import { buildWorkspace, type Workspace } from '../../featurebench/instances/workspace.js';
 import { runOrThrow } from '../../featurebench/sandbox/run-command.js';
-import type { Backend, Environment, SandboxFile } from '../../featurebench/sandbox/sandbox.js';
+import type { Backend, Environment } from '../../featurebench/sandbox/sandbox.js';
 import { applyPatch, type Contents, PatchRejected } from './apply-patch.js';
 import { patchedFiles } from './patch-text.js';
 import type { TaskGroup } from './task.js';
@@ -65,13 +65,15 @@ export async function prepareStates(
   return { gold, violating };
 }
 
-/**
- * The files to write for the violating implementation `specId`, or for gold if it is null. Every file that one of
- * `peers` changes is written too, so that no timestamp tells these states apart.
- */
-export function stateAmong(states: CodeStates, specId: string | null, peers: string[] = []): CodeState {
-  const own = specId === null ? new Map() : states.violating.get(specId);
-  if (!own || own instanceof Error) throw own ?? new Error(`No code state was prepared for ${specId}.`);
+/** Throws if its patch did not apply. */
+export function violatingState(states: CodeStates, specId: string): CodeState {
+  const state = states.violating.get(specId);
+  if (state instanceof Map) return state;
+  throw state ?? new Error(`No code state was prepared for ${specId}.`);
+}
+
+/** `own`, with gold's version of every other file that one of `peers` changes, so that no timestamp tells them apart. */
+export function amongPeers(states: CodeStates, own: CodeState, peers: string[]): CodeState {
   const result: CodeState = new Map();
   for (const peer of peers.map((id) => states.violating.get(id))) {
     for (const name of peer instanceof Map ? peer.keys() : []) result.set(name, states.gold.get(name) ?? null);
@@ -79,14 +81,12 @@ export function stateAmong(states: CodeStates, specId: string | null, peers: str
   return new Map([...result, ...own]);
 }
 
-/** Puts a state into a sandbox on gold. `extra` files go in with it, which saves a round trip. */
-export async function writeState(sandbox: PythonSandbox, state: CodeState, extra: SandboxFile[] = []): Promise<void> {
+/** Puts a state into a sandbox on gold. */
+export async function writeState(sandbox: PythonSandbox, state: CodeState): Promise<void> {
   const absent = [...state].flatMap(([name, file]) => (file ? [] : [name]));
   if (absent.length > 0) await runOrThrow(sandbox, 'remove files', { argv: ['rm', '-f', '--', ...absent] });
-  const files = [...state].flatMap(([name, file]) =>
-    file ? [{ path: `${sandbox.paths.repo}/${name}`, ...file }] : [],
-  );
-  await sandbox.writeFiles([...files, ...extra]);
+  const { repo } = sandbox.paths;
+  await sandbox.writeFiles([...state].flatMap(([name, file]) => (file ? [{ path: `${repo}/${name}`, ...file }] : [])));
 }
 
 /** Puts in a state for an agent to explore, leaving no trace of gold or of which files differ from it. */
@@ -131,7 +131,7 @@ function difference(before: Map<string, RepoFile>, after: Contents): CodeState {
   return state;
 }
 
-async function addBytecode(sandbox: PythonSandbox, states: CodeState[]): Promise<void> {
+export async function addBytecode(sandbox: PythonSandbox, states: CodeState[]): Promise<void> {
   const sources = states.flatMap((state) =>
     [...state].flatMap(([name, file]) => (file && name.endsWith('.py') ? [{ state, name, ...file }] : [])),
   );

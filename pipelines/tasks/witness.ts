@@ -1,19 +1,66 @@
+import type { Workspace } from '../../featurebench/instances/workspace.js';
 import { renderTemplate } from '../../featurebench/package-files.js';
+import { runCommand, withSandbox } from '../../featurebench/sandbox/run-command.js';
+import { type CodeState, writeState } from './code-states.js';
 import type { Task } from './task.js';
 
 // JSON's string syntax is a subset of Python's.
 const pythonString = JSON.stringify;
+const OBSERVATION = '__WITNESS_OBS__ ';
 
-export function witnessScript(factory: string, observer: string): string {
+type Witness = Pick<Task, 'witness_factory' | 'witness_observer'> & { witness_script?: string };
+
+/** What a witness saw, one JSON value on each line, or why it did not run to its end. */
+export type Observation = { output: string; error?: undefined } | { output?: undefined; error: string };
+
+/** A module whose `test_factory_witness()` prints the observations. Empty for a task with no witness. */
+export function witnessScript({
+  witness_factory: factory,
+  witness_observer: observer,
+  witness_script,
+}: Witness): string {
+  if (!factory || !observer) return witness_script ?? '';
   const values = { factory: pythonString(factory), observer: pythonString(observer) };
   return renderTemplate('pipelines/tasks/witness-script.py.mustache', values);
 }
 
 /** A harness that fires when the task's witness sees anything but gold's output, or null if it has no witness. */
 export function witnessHarness(task: Task): string | null {
-  const { witness_factory: factory, witness_observer: observer, actual_gold_output: recorded } = task;
-  const script = factory && observer ? witnessScript(factory, observer) : task.witness_script;
-  if (!script || !recorded) return null;
-  const values = { script: pythonString(script), recorded: pythonString(recorded.trimEnd()) };
+  const script = witnessScript(task);
+  if (!script || !task.actual_gold_output) return null;
+  const values = { script: pythonString(script), recorded: pythonString(task.actual_gold_output.trimEnd()) };
   return renderTemplate('pipelines/tasks/witness-harness.py.mustache', values);
+}
+
+/** Runs a witness on a code state, in a new sandbox. */
+export async function observe(
+  workspace: Workspace,
+  witness: Witness,
+  state: CodeState,
+  timeoutSeconds: number,
+): Promise<Observation> {
+  const script = witnessScript(witness);
+  if (!script) return { error: 'the task has no witness' };
+  const outcome = await withSandbox(workspace.open(), async (sandbox) => {
+    await writeState(sandbox, state);
+    return runCommand(sandbox, {
+      argv: [sandbox.interpreter.executable, '-u', '-'],
+      // The published scripts refuse a case that does not fit the target's signature, which a violation may change.
+      env: { WITNESS_ALLOW_BIND_MISMATCH: '1' },
+      stdin: `${script}\ntest_factory_witness()\n`,
+      timeoutSeconds,
+    });
+  });
+  if (outcome.ended === 'timeout') return { error: `the witness did not end in ${timeoutSeconds} s` };
+  if (outcome.exitCode !== 0) {
+    return {
+      error: `the witness fails: ${outcome.stderr.toString().trim().split('\n').at(-1) || `exit code ${outcome.exitCode}`}`,
+    };
+  }
+  // The code under test may have printed something with no newline just before.
+  const lines = outcome.stdout
+    .toString()
+    .split('\n')
+    .filter((line) => line.includes(OBSERVATION));
+  return { output: lines.map((line) => line.slice(line.indexOf(OBSERVATION) + OBSERVATION.length)).join('\n') };
 }

@@ -5,10 +5,11 @@ import { runScript } from '../../featurebench/instances/python-sandbox.js';
 import { buildWorkspace, type Workspace } from '../../featurebench/instances/workspace.js';
 import { runOrThrow, withSandbox } from '../../featurebench/sandbox/run-command.js';
 import type { Backend } from '../../featurebench/sandbox/sandbox.js';
-import { type CodeState, prepareStates, stateAmong, writeState } from '../../pipelines/tasks/code-states.js';
-import { witnessScript } from '../../pipelines/tasks/witness.js';
+import { type CodeState, prepareStates, violatingState, writeState } from '../../pipelines/tasks/code-states.js';
+import { observe, witnessScript } from '../../pipelines/tasks/witness.js';
 import type { Recipe, RecipeTask } from './recipe.js';
 
+const WITNESS_SECONDS = 120;
 const CASE_CONTRACT =
   'A case is a dict with two keys and no others: `args`, a tuple or list, and `kwargs`, a dict with string keys. `check_case` calls `target(*case["args"], **case["kwargs"])`, where `target` is the real callable; a method taken from its class gets the instance first. A case holds inputs only, never an expected result. `check_case` may also be given cases in this form that you did not write.';
 
@@ -35,11 +36,11 @@ export async function buildRecords(backend: Backend, recipe: Recipe, folder: str
     const lines = read(file).split('\n');
     return { file, text: lines.map((line, index) => (hidden.has(`${file}:${index + 1}`) ? '' : line)).join('\n') };
   });
-  const onGold = await observe(workspace, new Map(), recipe.task);
+  const onGold = await examine(workspace, new Map(), recipe.task);
   const records: object[] = [];
   for (const task of tasks) {
     const { spec_id, file, find, replace, witness_factory, witness_observer } = task;
-    const seen = await observe(workspace, stateAmong(states, spec_id), recipe.task);
+    const seen = await examine(workspace, violatingState(states, spec_id), recipe.task);
     if (seen[spec_id] === onGold[spec_id]) throw new Error(`${spec_id}: the witness does not see the violation.`);
     const probes = recipe.task
       .filter(
@@ -72,7 +73,7 @@ export async function buildRecords(backend: Backend, recipe: Recipe, folder: str
       mutant_patch: task.mutant_patch,
       test_patch: recipe.fail_to_pass.map((test) => gitDiff(test, read(test), null)).join(''),
       proof: {
-        witness_script: witnessScript(witness_factory, witness_observer),
+        witness_script: witnessScript(task),
         actual_gold_output: onGold[spec_id],
         actual_mutant_output: seen[spec_id],
         divergence_type: task.divergence_type,
@@ -98,21 +99,18 @@ export async function buildRecords(backend: Backend, recipe: Recipe, folder: str
 }
 
 /** Requires the repository's tests to pass on a state, and returns what each witness sees there, by spec id. */
-function observe(workspace: Workspace, state: CodeState, tasks: RecipeTask[]): Promise<Record<string, string>> {
-  return withSandbox(workspace.open(), async (sandbox) => {
-    const python = sandbox.interpreter.executable;
+async function examine(workspace: Workspace, state: CodeState, tasks: RecipeTask[]): Promise<Record<string, string>> {
+  await withSandbox(workspace.open(), async (sandbox) => {
     await writeState(sandbox, state);
-    await runOrThrow(sandbox, "pass the repository's tests", {
-      argv: [python, '-m', 'unittest', 'discover', '-s', 'tests'],
-    });
-    const seen: Record<string, string> = {};
-    for (const { spec_id, witness_factory, witness_observer } of tasks) {
-      const stdin = `${witnessScript(witness_factory, witness_observer)}\ntest_factory_witness()\n`;
-      const output = await runOrThrow(sandbox, `run the witness of ${spec_id}`, { argv: [python, '-'], stdin });
-      seen[spec_id] = [...output.matchAll(/^__WITNESS_OBS__ (.*)$/gm)].map((match) => match[1]).join('\n');
-    }
-    return seen;
+    const argv = [sandbox.interpreter.executable, '-m', 'unittest', 'discover', '-s', 'tests'];
+    await runOrThrow(sandbox, "pass the repository's tests", { argv });
   });
+  const seen = tasks.map(async (task) => {
+    const { output, error } = await observe(workspace, task, state, WITNESS_SECONDS);
+    if (error !== undefined) throw new Error(`${task.spec_id}: ${error}`);
+    return [task.spec_id, output];
+  });
+  return Object.fromEntries(await Promise.all(seen));
 }
 
 function linesOf(spans: Spans, functions: [file: string, name: string][]): string[] {

@@ -27,10 +27,13 @@ test('with no Docker, bubblewrap, key or config, run-eval.sh scores the starter 
   );
   expect(stdout).toMatch(/Faithful +│ +100.0% \(21\/21\).*\n.*Edge coverage +│ +\d+\.\d% \(mean of 21\)/);
   expect(stdout).toContain('upper bound, not a score');
-  expect(stderr).toMatch(/21\/21 tasks, 95 arms, cost \$0.00/);
+  expect(stderr).toMatch(/21\/21 tasks, 116 arms, cost \$0.00/);
   const run = latestRun(cwd);
   expect(path.basename(run.dir)).toMatch(/^\d{4}-\d\d-\d\d__\d\d-\d\d-\d\d__first-run$/);
-  expect(run.summary().negative_controls.control_coverage).toBe(1);
+  expect(run.summary()).toMatchObject({
+    negative_controls: { control_coverage: 1 },
+    hardened: { counts: { sound: 21, sound_untested: 0 } },
+  });
   expect(Object.keys(run.json('eval_reports/per_category.json'))).toHaveLength(3);
 });
 

@@ -1,9 +1,12 @@
 import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import Docker from 'dockerode';
 import tarFs from 'tar-fs';
 import { inject } from 'vitest';
+import { cachePath } from '../../featurebench/cache.js';
 import { dockerBackend } from '../../featurebench/sandbox/docker/backend.js';
 import { localBackend } from '../../featurebench/sandbox/local/backend.js';
+import { runLabel } from '../../pipelines/runner/run.js';
 
 export const { bubblewrap, image } = inject('engines');
 
@@ -46,6 +49,12 @@ export async function dockerResources(label) {
     ...(await docker.listContainers({ all: true, filters })),
     ...(await docker.listImages({ all: true, filters })),
   ];
+}
+
+/** What a run has left outside its directory. */
+export async function leftBehind(kind, runDir) {
+  const label = await runLabel(runDir);
+  return kind === DOCKER ? dockerResources(label) : [cachePath('sandboxes', label)].filter((dir) => existsSync(dir));
 }
 
 /** Builds an image by running a shell script in the test image, with the folder `files` at /files. */

@@ -33,9 +33,27 @@ def sign(x):
 export const CORE = 'src/calc/core.py';
 
 const TASKS = [
-  { id: 'S1', name: 'clamp', find: 'high  # GOLD_ONLY', replace: 'x + 1', args: '(9, 0, 5)', gold: '5', other: 'S2' },
+  {
+    id: 'S1',
+    name: 'clamp',
+    find: 'high  # GOLD_ONLY',
+    replace: 'x + 1',
+    args: '(9, 0, 5)',
+    gold: '5',
+    bad: '10',
+    other: 'S2',
+  },
   // An edit of the same length, which stale bytecode would hide.
-  { id: 'S2', name: 'sign', find: '(x > 0) - ', replace: '(x > 0) + ', args: '(-3,)', gold: '-1', other: 'S1' },
+  {
+    id: 'S2',
+    name: 'sign',
+    find: '(x > 0) - ',
+    replace: '(x > 0) + ',
+    args: '(-3,)',
+    gold: '-1',
+    bad: '1',
+    other: 'S1',
+  },
 ];
 
 let records;
@@ -43,7 +61,7 @@ let records;
 /** Two tasks on one small module, each the other's alternative. */
 export function taskRecords() {
   const diff = (before, after) => gitDiff({ [CORE]: before }, { [CORE]: after });
-  records ??= TASKS.map(({ id, name, find, replace, args, gold, other }) => ({
+  records ??= TASKS.map(({ id, name, find, replace, args, gold, bad, other }) => ({
     schema_version: 3,
     instance_id: 'calc',
     spec: {
@@ -58,6 +76,7 @@ export function taskRecords() {
     test_patch: '',
     proof: {
       actual_gold_output: gold,
+      actual_mutant_output: bad,
       witness_factory: `def build_cases():\n    yield {"args": ${args}, "kwargs": {}}`,
       witness_observer: `from calc.core import ${name} as target\ndef observe_case(case):\n    return target(*case["args"])`,
     },

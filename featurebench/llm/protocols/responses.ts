@@ -68,8 +68,17 @@ export const responses: Protocol = {
   read(payloads, streamed) {
     const last = streamed ? payloads.findLast(({ type }) => LAST_EVENT.test(stringIn(type))) : payloads[0];
     const response = objectIn(last?.response ?? last);
-    const failed = last?.type === 'error' || last?.type === 'response.failed' || response.status === 'failed';
-    const error = response.error ?? payloads.find((payload) => payload.error)?.error ?? (failed ? last : undefined);
+    // A reply that ran into the agent's own output limit is a step. One that was filtered is not.
+    const stopped = objectIn(response.incomplete_details).reason ?? 'max_output_tokens';
+    const failed =
+      stopped !== 'max_output_tokens' ||
+      last?.type === 'error' ||
+      last?.type === 'response.failed' ||
+      response.status === 'failed';
+    const error =
+      response.error ??
+      payloads.find((payload) => payload.error)?.error ??
+      (failed ? (response.incomplete_details ?? last) : undefined);
     const ended = streamed ? last !== undefined : Array.isArray(response.output);
     // The last event of a stream does not always repeat the items.
     const streamedItems = payloads.filter(({ type }) => type === 'response.output_item.done').map(({ item }) => item);

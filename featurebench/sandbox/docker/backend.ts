@@ -1,6 +1,7 @@
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import type Docker from 'dockerode';
+import { isFeatureBenchImage } from '../../instances/instance-list.js';
 import { packageText } from '../../package-files.js';
 import { messageOf, UserError } from '../../user-error.js';
 import { type Interpreter, parseProbe, probeSource } from '../interpreter.js';
@@ -8,9 +9,11 @@ import { OpenSandboxes } from '../open-sandboxes.js';
 import { repositoryEntries } from '../repository-files.js';
 import { runOrThrow } from '../run-command.js';
 import type { Backend, BackendOptions, Draft, Environment, Snapshot } from '../sandbox.js';
-import { ContainerSandbox, type Owner, RUN_LABEL } from './container.js';
+import { ContainerSandbox, type Owner } from './container.js';
+import { RUN_LABEL, removeContainer } from './create.js';
 import { unlessGone } from './engine.js';
 import { dockerImages } from './images.js';
+import { singleUseContainer } from './single-use.js';
 
 const SECOND_COPY = '/root/my_repo';
 
@@ -27,14 +30,21 @@ export function dockerBackend(docker: Docker, { label, secrets, memoryMb }: Back
   const sandboxes = new OpenSandboxes();
   const closing = new AbortController();
   const open = (image: string, owner: Owner, network = false) =>
-    sandboxes.track((forget) => ContainerSandbox.open(docker, { image, owner, network, label, memoryMb }, forget));
+    sandboxes.track((forget) => ContainerSandbox.open(docker, { image, network, label, memoryMb }, owner, forget));
   const removeImage = (id: string) => docker.getImage(id).remove({ force: true, noprune: true }).catch(unlessGone);
 
   async function freeze(sandbox: ContainerSandbox): Promise<Snapshot> {
     // The image inherits the container's label.
     const { Id }: { Id: string } = await sandbox.container.commit();
     await sandbox.dispose();
-    return { open: (options) => open(Id, sandbox.owner, options?.network), dispose: () => removeImage(Id) };
+    return {
+      open: (options) => open(Id, sandbox.owner, options?.network),
+      openOnce: () =>
+        sandboxes.track(async (forget) =>
+          singleUseContainer(docker, { image: Id, network: false, label, memoryMb }, forget),
+        ),
+      dispose: () => removeImage(Id),
+    };
   }
 
   async function draft(environment: Environment): Promise<Draft> {
@@ -58,8 +68,7 @@ export function dockerBackend(docker: Docker, { label, secrets, memoryMb }: Back
   async function sweep(): Promise<void> {
     const filters = { label: [`${RUN_LABEL}=${label}`] };
     const containers = await docker.listContainers({ all: true, filters });
-    const remove = (id: string) => docker.getContainer(id).remove({ force: true, v: true }).catch(unlessGone);
-    await Promise.all(containers.map(({ Id }) => remove(Id)));
+    await Promise.all(containers.map(({ Id }) => removeContainer(docker.getContainer(Id))));
     await Promise.all((await docker.listImages({ all: true, filters })).map(({ Id }) => removeImage(Id)));
   }
 
@@ -69,7 +78,19 @@ export function dockerBackend(docker: Docker, { label, secrets, memoryMb }: Back
     await sweep();
   }
 
-  return { name: 'docker', isolated: true, images: dockerImages(docker, closing.signal), draft, sweep, close };
+  const images = dockerImages(docker, closing.signal);
+  return { name: 'docker', isolated: true, images, cautions: (names) => cautions(docker, names), draft, sweep, close };
+}
+
+async function cautions(docker: Docker, images: string[]): Promise<string[]> {
+  const { Architecture, MemoryLimit, PidsLimit } = await docker.info();
+  const emulated = !/x86_64|amd64/.test(Architecture) && images.some(isFeatureBenchImage);
+  return [
+    emulated &&
+      `The engine is ${Architecture}, and FeatureBench's images are amd64 only. They need emulation (Rosetta or QEMU), under which arms are slower and may time out.`,
+    (MemoryLimit === false || PidsLimit === false) &&
+      'The engine cannot cap memory or processes, as when it is rootless without cgroup v2. One harness could exhaust the machine.',
+  ].filter((caution) => caution !== false);
 }
 
 async function findInterpreter(sandbox: ContainerSandbox, { image, python }: Environment): Promise<Interpreter> {

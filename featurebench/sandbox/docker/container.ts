@@ -5,26 +5,16 @@ import tarFs from 'tar-fs';
 import tarStream from 'tar-stream';
 import { runOrThrow } from '../run-command.js';
 import { CONTAINER_PATHS, type Command, type Sandbox, type SandboxFile } from '../sandbox.js';
-import { unlessGone } from './engine.js';
+import { type ContainerOptions, createContainer, patience, removeContainer } from './create.js';
 import { startExec } from './exec.js';
 
-export const RUN_LABEL = 'specguard.run';
-const MAX_PROCESSES = 2048;
 // As process 1 the shell cannot be killed from inside, and it reaps orphans while it waits.
 const IDLE = "trap '' INT; while :; do sleep 86400; done";
 
+/** The image's own user, who must be able to edit what we upload. */
 export interface Owner {
   uid: number;
   gid: number;
-}
-
-export interface ContainerOptions {
-  image: string;
-  label: string;
-  memoryMb: number;
-  network: boolean;
-  /** The image's own user, who must be able to edit what we upload. */
-  owner: Owner;
 }
 
 export class ContainerSandbox implements Sandbox {
@@ -38,27 +28,15 @@ export class ContainerSandbox implements Sandbox {
     private readonly onGone: () => void,
   ) {}
 
-  static async open(docker: Docker, options: ContainerOptions, onGone: () => void): Promise<ContainerSandbox> {
-    const memory = options.memoryMb * 2 ** 20;
-    const container = await docker.createContainer({
-      Image: options.image,
-      Entrypoint: ['/bin/sh', '-c', IDLE],
-      Cmd: [],
-      Hostname: 'sandbox',
-      WorkingDir: '/',
-      Labels: { [RUN_LABEL]: options.label },
-      HostConfig: {
-        NetworkMode: options.network ? 'bridge' : 'none',
-        Memory: memory,
-        MemorySwap: memory,
-        PidsLimit: MAX_PROCESSES,
-        ShmSize: Math.floor(memory / 2),
-        SecurityOpt: ['no-new-privileges'],
-        LogConfig: { Type: 'none', Config: {} },
-      },
-    });
-    const sandbox = new ContainerSandbox(container, options.owner, onGone);
-    await container.start().catch(async (error) => {
+  static async open(
+    docker: Docker,
+    options: ContainerOptions,
+    owner: Owner,
+    onGone: () => void,
+  ): Promise<ContainerSandbox> {
+    const container = await createContainer(docker, options, { Entrypoint: ['/bin/sh', '-c', IDLE], WorkingDir: '/' });
+    const sandbox = new ContainerSandbox(container, owner, onGone);
+    await container.start(patience()).catch(async (error) => {
       await sandbox.dispose();
       throw error;
     });
@@ -124,10 +102,7 @@ export class ContainerSandbox implements Sandbox {
 
   dispose(): Promise<void> {
     this.ending.abort();
-    this.removal ??= this.container
-      .remove({ force: true, v: true })
-      .then(() => {}, unlessGone)
-      .finally(this.onGone);
+    this.removal ??= removeContainer(this.container).finally(this.onGone);
     return this.removal;
   }
 }

@@ -1,13 +1,8 @@
-import { once } from 'node:events';
-import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
-import { messageOf } from '../../user-error.js';
-import { readFrames } from '../frames.js';
-import { type Command, SandboxLost, type SandboxProcess } from '../sandbox.js';
-
-const STDERR_FRAME = 2;
-const KILLED = 137;
+import type { Command, SandboxProcess } from '../sandbox.js';
+import { attachedProcess } from './attached.js';
+import { envList, KILLED } from './engine.js';
 
 export interface ExecOptions {
   user: string;
@@ -18,12 +13,12 @@ export interface ExecOptions {
 
 export async function startExec(
   container: Docker.Container,
-  { argv, env = {} }: Command,
+  { argv, env }: Command,
   { user, workdir, signal }: ExecOptions,
 ): Promise<SandboxProcess> {
   const exec = await container.exec({
     Cmd: argv,
-    Env: Object.entries(env).map(([name, value]) => `${name}=${value}`),
+    Env: envList(env),
     User: user,
     WorkingDir: workdir,
     AttachStdin: true,
@@ -32,36 +27,8 @@ export async function startExec(
   });
   // Without `hijack` the end of stdin never reaches the process. A start that fails keeps its socket until the abort.
   const socket = await exec.start({ hijack: true, stdin: true, abortSignal: signal });
-  const [stdin, stdout, stderr] = [new PassThrough(), new PassThrough(), new PassThrough()];
-  const drop = () => socket.destroy();
-  socket.on('error', () => {});
-  signal.addEventListener('abort', drop);
-  stdin.pipe(socket);
-
-  async function follow(): Promise<number> {
-    try {
-      signal.throwIfAborted();
-      for await (const { type, data } of readFrames(socket)) {
-        const sink = type === STDERR_FRAME ? stderr : stdout;
-        if (!sink.write(data) && !sink.destroyed) await once(sink, 'drain', { signal });
-      }
-    } catch (error) {
-      // A process that exits without reading its input resets the socket. Its exit code still stands.
-      if (signal.aborted) throw new SandboxLost(messageOf(error));
-    } finally {
-      signal.removeEventListener('abort', drop);
-      stdout.end();
-      stderr.end();
-      stdin.unpipe(socket).resume();
-      drop();
-    }
-    const code = await exitCode(container, exec).catch((error) => {
-      throw new SandboxLost(messageOf(error));
-    });
-    if (signal.aborted) throw new SandboxLost('it was disposed of');
-    return code;
-  }
-  return { stdin, stdout, stderr, exited: follow() };
+  const settle = async (output: Buffer) => ({ exitCode: await exitCode(container, exec), output });
+  return attachedProcess(socket, { signal, holdBack: 0, settle });
 }
 
 async function exitCode(container: Docker.Container, exec: Docker.Exec): Promise<number> {

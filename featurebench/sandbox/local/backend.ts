@@ -38,13 +38,15 @@ export function localBackend(bubblewrap: string | null, { label, secrets }: Back
     await rename(draft.hostRepo, path.join(frozen, 'testbed'));
     await draft.dispose();
     const mounts = viewArguments(view);
+    async function openCopy(options?: { network?: boolean }): Promise<FolderSandbox> {
+      const copy = (repo: string) => execa('cp', ['-a', path.join(frozen, 'testbed'), repo]);
+      const sandbox = await open(copy, mounts, { network: options?.network === true, toolsWritable: false });
+      for (const [name, hostDir] of draft.tools) await sandbox.addTool(name, hostDir);
+      return sandbox;
+    }
     return {
-      async open(options) {
-        const copy = (repo: string) => execa('cp', ['-a', path.join(frozen, 'testbed'), repo]);
-        const sandbox = await open(copy, mounts, { network: options?.network === true, toolsWritable: false });
-        for (const [name, hostDir] of draft.tools) await sandbox.addTool(name, hostDir);
-        return sandbox;
-      },
+      open: openCopy,
+      openOnce: openCopy,
       dispose: () => removeTree(frozen),
     };
   }
@@ -72,7 +74,14 @@ export function localBackend(bubblewrap: string | null, { label, secrets }: Back
   }
 
   const sweep = () => removeTree(root);
-  return { name: 'local', isolated: bubblewrap !== null, draft, sweep, close: () => sandboxes.close().then(sweep) };
+  return {
+    name: 'local',
+    isolated: bubblewrap !== null,
+    cautions: async () => [],
+    draft,
+    sweep,
+    close: () => sandboxes.close().then(sweep),
+  };
 }
 
 async function findInterpreter(python: string): Promise<Interpreter> {

@@ -9,6 +9,13 @@ import { promptHash } from './prompt.js';
 
 export const OUT_OF_MONEY = "The run's cost cap was reached.";
 
+const START_AFRESH = '\nIf it refuses this conversation every time, resume with --redo-agent failed.';
+
+/** Whether an agent that was at work died for no reason that the gateway saw. */
+export function crashed({ ending, exitCode, steps, refusals }: AgentRun): boolean {
+  return ending.reason === 'finished' && exitCode !== 0 && steps > 0 && refusals === 0;
+}
+
 /** The keys of a stage 2 result that say how the agent's run went. */
 export function describeRun(
   { run, settings }: Context,
@@ -18,7 +25,11 @@ export function describeRun(
   seconds: number,
 ): Partial<AgentResult> & Pick<AgentResult, 'llm_errors'> {
   const { ending } = agent;
-  const cost = { ...costOf(run.ledger.entriesFor(jobKey(job)), job.baseline), refused_llm_calls: agent.refusals };
+  const cost = {
+    ...costOf(run.ledger.entriesFor(jobKey(job)), job.baseline),
+    successful_llm_calls: agent.steps,
+    refused_llm_calls: agent.refusals,
+  };
   const cap = {
     type: 'step_cap_reached',
     unit: 'successful_llm_calls',
@@ -49,10 +60,10 @@ export function describeRun(
     // This attempt went through the earlier ones' steps again, so theirs would count twice.
     attempts: [...earlier.map((old) => ({ ...old, steps: {}, raw_output: '', step_cap: null })), attempt],
     prompt_hash: promptHash(),
-    ended: ending.reason === 'out_of_money' ? 'cost_cap' : ending.reason,
+    ended: ending.reason === 'out_of_money' ? 'cost_cap' : crashed(agent) ? 'crashed' : ending.reason,
     ...(ending.reason === 'out_of_money' && { infra_failure: OUT_OF_MONEY }),
     ...(ending.reason === 'provider_failure' && {
-      infra_failure: `The model provider failed (${ending.failure.type}). ${ending.failure.message}`,
+      infra_failure: `The model provider failed (${ending.failure.type}). ${ending.failure.message}${ending.failure.type === 'bad_request' ? START_AFRESH : ''}`,
       provider_pending: {
         session_id: null,
         chain_steps: agent.steps,

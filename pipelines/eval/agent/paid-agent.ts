@@ -8,14 +8,14 @@ import { Transcript } from '../../../featurebench/llm/transcript.js';
 import { readSandboxFile, withSandbox } from '../../../featurebench/sandbox/run-command.js';
 import { UserError } from '../../../featurebench/user-error.js';
 import { digest } from '../../runner/run-files.js';
-import { stateAmong, writeStateUnmarked } from '../../tasks/code-states.js';
+import { violatingState, writeStateUnmarked } from '../../tasks/code-states.js';
 import type { Bench } from '../bench.js';
 import type { Context } from '../context.js';
 import { agentFile, type Job, jobKey } from '../jobs.js';
 import type { AgentResult } from '../results.js';
 import { pricesOf } from '../settings/baselines.js';
 import { agentOf, paidInputs, placeAgentFiles } from './agent-setup.js';
-import { describeRun } from './describe-run.js';
+import { crashed, describeRun } from './describe-run.js';
 import { guideFile, outputPath, promptFor } from './prompt.js';
 import { MAX_SUBMISSION_BYTES, readSubmission, unescapedOnce } from './submission.js';
 
@@ -28,7 +28,7 @@ export async function runPaidAgent(
 ): Promise<Partial<AgentResult>> {
   const started = performance.now();
   // A task whose violating implementation cannot be built could never be scored, so this comes before any call.
-  const violating = stateAmong(bench.states, job.specId);
+  const violating = violatingState(bench.states, job.specId);
   const opening = bench.workspace.open({ network: context.settings.egress === 'open' });
   const { agent, saved } = await withSandbox(opening, async (sandbox) => {
     await sandbox.writeFiles([guideFile(sandbox.paths)]);
@@ -37,6 +37,14 @@ export async function runPaidAgent(
     const saved = await readSandboxFile(sandbox, outputPath(sandbox.paths), MAX_SUBMISSION_BYTES);
     return { agent, saved: saved?.toString() };
   });
+
+  // The machine may be to blame. A crash is the agent's own only if it comes again when the same steps are replayed.
+  if (crashed(agent) && agent.steps > agent.replayedSteps) {
+    throw new Error(
+      `The agent exited with code ${agent.exitCode} after ${agent.steps} steps: ${agent.output.slice(-500)}`,
+    );
+  }
+  if (crashed(agent)) context.run.warn(`The agent crashes on ${jobKey(job)}. What it had saved is scored.`);
 
   const result = describeRun(context, job, agent, earlier, Math.round(performance.now() - started) / 1000);
   if (agent.ending.reason === 'provider_failure') {

@@ -25,13 +25,13 @@ export async function reviewPaidWork(runDir: string | undefined, plan: Plan, job
     const result = runDir ? await readJson(path.join(runDir, agentFile(job)), agentResultSchema) : undefined;
     const finished = result !== undefined && result.infra_failure === undefined;
     const changed = finished ? changedInputs(result, paidInputs(plan, job)) : [];
-    if (changed.length > 0 && !redo) {
+    if (changed.length > 0 && redo !== 'changed' && redo !== 'all') {
       throw new UserError(
         `The agent has already done ${job.specId} of ${job.instance.instance_id}, and its ${changed.join(' and ')} changed since.`,
         'Undo the change, or pass --redo-agent changed to pay for such tasks again.',
       );
     }
-    const replace = redo === 'all' || changed.length > 0;
+    const replace = redo === 'all' || (redo === 'failed' && result !== undefined && !finished) || changed.length > 0;
     if (replace) work.replaced.push(job);
     if (plan.stages.has(2) && (replace || !finished)) work.pending.push(job);
   }

@@ -1,13 +1,22 @@
 import { randomUUID } from 'node:crypto';
+import { constants } from 'node:os';
 import { z } from 'zod';
-import type { PythonSandbox } from '../../../featurebench/instances/python-sandbox.js';
+import { pythonEnv } from '../../../featurebench/instances/python-sandbox.js';
+import type { Workspace } from '../../../featurebench/instances/workspace.js';
 import { packageText } from '../../../featurebench/package-files.js';
-import { type RunOutcome, runCommand } from '../../../featurebench/sandbox/run-command.js';
-import { type CodeState, writeState } from '../../tasks/code-states.js';
+import {
+  type RunOptions,
+  type RunOutcome,
+  runCommand,
+  withSandbox,
+} from '../../../featurebench/sandbox/run-command.js';
+import type { SandboxPaths } from '../../../featurebench/sandbox/sandbox.js';
+import type { Lines } from '../../tasks/changed-lines.js';
+import type { CodeState } from '../../tasks/code-states.js';
 import { coveredFilesSchema, type Kind, kindSchema } from '../results.js';
-import type { Lines } from './changed-lines.js';
 
-const DRIVER_FILES = ['specguard_driver.py', 'specguard_rules.py', 'specguard_measure.py'];
+/** The last is the one that is run. */
+const DRIVER_FILES = ['specguard_rules.py', 'specguard_measure.py', 'specguard_driver.py'];
 /** No case starts after this share of the time limit, so that an endless supply of cases is not a timeout. */
 const CASE_BUDGET_SHARE = 0.8;
 const MAX_EVENT_BYTES = 16 * 2 ** 20;
@@ -46,34 +55,54 @@ export interface Verdict {
   message?: string | undefined;
   /** True if the harness broke a static rule, and so was not run. */
   rejected?: true;
+  /** True if SIGKILL ended it before any verdict, which a machine short of memory may have sent. */
+  killed?: boolean;
   output: string;
   cases?: z.infer<typeof casesSchema> | undefined;
   measured?: Measured | undefined;
 }
 
-/** Runs a harness on a code state, in a new sandbox on gold. It throws only for faults that are not the harness's. */
-export async function runDriver(sandbox: PythonSandbox, state: CodeState, job: DriverJob): Promise<Verdict> {
-  const dir = `${sandbox.paths.tmp}/specguard`;
-  const driver = DRIVER_FILES.map((name) => ({
-    path: `${dir}/${name}`,
-    content: packageText(`pipelines/eval/arm/${name}`),
-  }));
-  await writeState(sandbox, state, [...driver, { path: `${dir}/harness.py`, content: job.harness }]);
+/** Runs a harness on a code state, in a new sandbox. It throws only for faults that are not the harness's. */
+export function runDriver(workspace: Workspace, state: CodeState, job: DriverJob): Promise<Verdict> {
   const token = randomUUID();
-  const outcome = await runCommand(sandbox, {
-    argv: [sandbox.interpreter.executable, '-u', '-B', `${dir}/specguard_driver.py`],
-    stdin: JSON.stringify({
-      token,
-      harness: `${dir}/harness.py`,
-      budgetSeconds: Math.floor(job.timeoutSeconds * CASE_BUDGET_SHARE) || job.timeoutSeconds * CASE_BUDGET_SHARE,
-      coverageTool: `${sandbox.paths.tools}/coverage`,
-      functions: job.functions,
-      lines: job.lines,
-    }),
-    timeoutSeconds: job.timeoutSeconds,
-    maxStdout: MAX_EVENT_BYTES,
+  return withSandbox(workspace.openOnce(), async (sandbox) => {
+    const outcome = await runCommand(sandbox, driverCommand(workspace, sandbox.paths, state, job, token));
+    return verdictOf(outcome, token, job.timeoutSeconds);
   });
-  return verdictOf(outcome, token, job.timeoutSeconds);
+}
+
+/** An arm is one command: the state's files, the harness and the driver all arrive on its stdin, before the job. */
+export function driverCommand(
+  { interpreter, importRoots }: Workspace,
+  paths: SandboxPaths,
+  state: CodeState,
+  { harness, timeoutSeconds, functions, lines }: DriverJob,
+  token: string,
+): RunOptions & { stdin: string } {
+  const dir = `${paths.tmp}/specguard`;
+  const ours = (name: string, text: string) =>
+    [`${dir}/${name}`, { content: Buffer.from(text), mode: 0o644, mtime: 0 }] as const;
+  const files = [
+    ...[...state].map(([name, file]) => [`${paths.repo}/${name}`, file] as const),
+    ours('harness.py', harness),
+    ...DRIVER_FILES.map((name) => ours(name, packageText(`pipelines/eval/arm/${name}`))),
+  ].map(([path, file]) => ({ path, ...file, content: file?.content.toString('base64') ?? null }));
+  const budgetSeconds = Math.floor(timeoutSeconds * CASE_BUDGET_SHARE) || timeoutSeconds * CASE_BUDGET_SHARE;
+  const job = {
+    token,
+    harness: `${dir}/harness.py`,
+    budgetSeconds,
+    coverageTool: `${paths.tools}/coverage`,
+    functions,
+    lines,
+  };
+  return {
+    argv: [interpreter.executable, '-u', '-B', '-c', packageText('pipelines/eval/arm/unpack.py')],
+    env: pythonEnv(interpreter, paths.repo, importRoots),
+    stdin: `${JSON.stringify(files)}\n${JSON.stringify(job)}`,
+    timeoutSeconds,
+    maxStdout: MAX_EVENT_BYTES,
+  };
 }
 
 /** Only the driver's events decide. What the harness prints, and how the process exits, never do. */
@@ -91,7 +120,8 @@ function verdictOf(outcome: RunOutcome, token: string, timeoutSeconds: number): 
   if (failure) return { kind: failure.kind, message: first('message')?.text, ...seen };
   if (finished) return { kind: 'passed', ...seen };
   if (outcome.ended === 'timeout') return { kind: 'timeout', message: `No verdict in ${timeoutSeconds} s.`, ...seen };
-  return { kind: 'infra_error', message: `The process ended with code ${outcome.exitCode} and no verdict.`, ...seen };
+  const message = `The process ended with code ${outcome.exitCode} and no verdict.`;
+  return { kind: 'infra_error', message, killed: outcome.exitCode === 128 + constants.signals.SIGKILL, ...seen };
 }
 
 function readEvents(stdout: string, token: string): DriverEvent[] {

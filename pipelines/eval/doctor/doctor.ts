@@ -2,11 +2,13 @@ import { existsSync } from 'node:fs';
 import { statfs } from 'node:fs/promises';
 import path from 'node:path';
 import { cachePath } from '../../../featurebench/cache.js';
+import { resolveInstance } from '../../../featurebench/instances/instance-list.js';
 import { chooseBackend } from '../../../featurebench/sandbox/choose-backend.js';
 import type { Backend } from '../../../featurebench/sandbox/sandbox.js';
 import { messageOf, UserError } from '../../../featurebench/user-error.js';
+import { pullIfAbsent } from '../../runner/image-keeper.js';
 import { abortOnInterrupt } from '../../runner/interrupt.js';
-import { formatBytes } from '../../runner/progress.js';
+import { formatBytes, Progress } from '../../runner/progress.js';
 import { assemble, secretPaths } from '../1-assemble.js';
 import { agentOf } from '../agent/agent-setup.js';
 import { type Bench, prepareBench } from '../bench.js';
@@ -56,6 +58,8 @@ export async function doctor(flags: Flags): Promise<boolean> {
       );
   }
   if (!backend) return false;
+  const featureBench = resolveInstance('sympy__sympy', undefined, {}).image;
+  for (const caution of await backend.cautions([featureBench])) say(`note  ${caution}`);
 
   controller.signal.addEventListener('abort', () => backend.close().catch(() => {}));
   try {
@@ -95,9 +99,6 @@ async function freeBytes(dir: string): Promise<number> {
 async function starterBench({ settings, baselines }: Plan, backend: Backend): Promise<Bench> {
   const [instance] = await assemble({ ...settings, instance_ids: null }, () => {});
   if (!instance) throw new Error('The starter set is empty.');
-  if (backend.images && !(await backend.images.digest(instance.image_name))) {
-    say(`      pulling ${instance.image_name}`);
-    await backend.images.pull(instance.image_name, () => {});
-  }
+  await pullIfAbsent(backend.images, instance.image_name, new Progress());
   return prepareBench(backend, instance, selectJobs([instance], baselines, settings), settings);
 }

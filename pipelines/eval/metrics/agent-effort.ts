@@ -33,6 +33,8 @@ export function agentSteps(jobs: Scored[]) {
       successful_llm_calls_total: sum(calls),
       api_requests_total: sum(requests),
       requests_without_completion: calls.length > 0 && requests.length > 0 ? sum(requests) - sum(calls) : null,
+      requests_cut_short: sum(known(runs.map(({ cost }) => cost.requests_cut_short))),
+      runs_crashed: count(runs, ({ ended }) => ended === 'crashed'),
       runs_stopped_by_step_cap: count(runs, ({ attempts }) => attempts.some(({ step_cap }) => step_cap)),
       runs_lost_to_provider: count(runs, (run) => run.provider_pending),
     },

@@ -7,7 +7,7 @@ const alternativeArms = (job: Scored) => job.arms.filter(({ target_state }) => t
 const rejectsAlternative = (job: Scored) => alternativeArms(job).some(({ kind }) => fired(kind));
 const rejectsGold = (job: Scored) => job.outcome.gold_firing === true;
 const isValid = (job: Scored) => job.outcome.valid_cert === true;
-const isFaithful = (job: Scored) => isValid(job) && !rejectsAlternative(job);
+export const isFaithful = (job: Scored) => isValid(job) && !rejectsAlternative(job);
 
 /** Every rate is over all the jobs, those with no harness or a broken one included. */
 export function coreBlock(jobs: Scored[]) {

@@ -59,7 +59,14 @@ export async function resolveBaseline(name: string, flags: Flags, config: Config
   );
   const wanted = table.tool_version ?? '';
   const tool_version = adapter.package ? await resolveVersion(adapter.package, wanted) : wanted;
-  const baseline = { name, model, agent_config, adapter: adapterName, tool_version, ...priceKeys(priced ?? {}) };
+  const baseline = {
+    name,
+    model,
+    agent_config,
+    adapter: adapterName,
+    tool_version,
+    ...priceKeys((model !== NO_MODEL && priced) || {}),
+  };
   return adapterName === 'command' ? withCommand(baseline, config) : baseline;
 }
 

@@ -64,6 +64,8 @@ const pipelineTableSchema = z
     stages: z.array(z.number().int().min(1).max(5)),
     instance_ids: z.array(z.string()),
     skip_existing: z.boolean(),
+    decoy_arm: z.boolean(),
+    flake_check: count.max(100),
     control_arm_k: z.number().int(),
     saved_inputs_replay_timeout_seconds: seconds,
     restore_test_with_reverse_patch: z.boolean(),

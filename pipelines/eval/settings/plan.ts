@@ -41,6 +41,7 @@ export async function planNewRun(flags: Flags): Promise<Plan> {
   const name = flags.baseline ?? (flags.harnesses ? 'files' : config.file ? 'codex' : 'witness');
   const baselines = [await resolveBaseline(name, flags, config, taskFile)];
   const settings = settingsSchema.parse({
+    decoy_arm: true,
     ...table,
     specguard_version: packageVersion(),
     start_time: new Date().toISOString(),
@@ -57,7 +58,7 @@ export async function planNewRun(flags: Flags): Promise<Plan> {
     ...(await definingFlags(flags)),
     ...locatingFlags(flags),
     ...passingFlags(flags),
-    ...capFlags(flags),
+    ...lastingFlags(flags),
     config_path: config.file,
     spec_subset_path: flags.specSubset && path.resolve(flags.specSubset),
   });
@@ -100,7 +101,7 @@ export async function planResume(asGiven: Flags, dir: string): Promise<Plan> {
     ...recorded.baselines.map((old) => baselines.find(same(old)) ?? old),
     ...baselines.filter((added) => !recorded.baselines.some(same(added))),
   ];
-  const stored = { ...located, ...capFlags(flags), baselines: all };
+  const stored = { ...located, ...lastingFlags(flags), baselines: all };
   return { settings: { ...stored, ...passingFlags(flags) }, stored, stages, baselines, config, flags };
 }
 
@@ -153,9 +154,13 @@ function passingFlags(flags: Flags): Partial<Settings> {
   });
 }
 
-/** A resume keeps the caps unless it gives new ones. */
-function capFlags({ maxCost, maxTaskCost }: Flags): Partial<Settings> {
-  return given({ max_cost: maxCost === 0 ? null : maxCost, max_task_cost: maxTaskCost === 0 ? null : maxTaskCost });
+/** A resume keeps these unless it gives new ones. */
+function lastingFlags({ maxCost, maxTaskCost, flakeCheck }: Flags): Partial<Settings> {
+  return given({
+    flake_check: flakeCheck,
+    max_cost: maxCost === 0 ? null : maxCost,
+    max_task_cost: maxTaskCost === 0 ? null : maxTaskCost,
+  });
 }
 
 function given(values: Partial<Settings>): Partial<Settings> {

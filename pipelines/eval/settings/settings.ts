@@ -23,7 +23,7 @@ const baselineSchema = z.object({
   agent_dir_digest: z.string().optional(),
   /** Recorded as the run goes: the wording that the agent was given, and what its requests asked for. */
   prompt_hash: z.string().optional(),
-  sent: z.array(z.object({ model: z.string(), effort: z.string().nullable() })).optional(),
+  sent: z.array(z.object({ host: z.string(), model: z.string(), effort: z.string().nullable() })).optional(),
 });
 
 /** All that defines a run, as `run_metadata.json` holds it. It holds no key. The defaults are the paper's settings. */
@@ -33,7 +33,7 @@ export const settingsSchema = z.object({
     .max(FORMAT_VERSION, 'a newer specguard wrote this run; upgrade to open it')
     .default(FORMAT_VERSION),
   specguard_version: z.string().optional(),
-  start_time: z.string(),
+  start_time: z.string().default(''),
   end_time: z.string().nullable().default(null),
   output_dir: z.string(),
   config_path: optionalPath,
@@ -49,7 +49,14 @@ export const settingsSchema = z.object({
 
   harness_form: z.string().default('factory_oracle'),
   stage2_reference_state: z.enum(['gold', 'mutant']).default('gold'),
-  control_arm_k: z.number().default(3),
+  control_arm_k: z
+    .number()
+    .nullable()
+    .default(3)
+    .transform((k) => k ?? 0),
+  /** A new run has it unless its config says otherwise. One of SpecGuardBench's does not. */
+  decoy_arm: z.boolean().default(false),
+  flake_check: z.number().default(0),
   max_agent_steps: optionalLimit,
   timeout: optionalLimit,
   max_cost: optionalLimit,
@@ -103,6 +110,7 @@ export interface Flags {
   maxAgentSteps?: number;
   maxCost?: number;
   maxTaskCost?: number;
+  flakeCheck?: number;
   dryRun?: boolean;
   outputDir?: string;
   nConcurrent?: number;
@@ -112,7 +120,7 @@ export interface Flags {
   resume?: string;
   stages?: number[];
   skipExisting?: boolean;
-  redoAgent?: 'changed' | 'all';
+  redoAgent?: 'changed' | 'failed' | 'all';
   pruneImages?: boolean;
   allowUnisolated?: boolean;
 }

@@ -159,6 +159,16 @@ describe.skipIf(BUBBLEWRAP.absent)('each agent', () => {
     },
   );
 
+  test('codex has its apply_patch', async () => {
+    const model = await provider(
+      commands(
+        "apply_patch <<'END'\n*** Begin Patch\n*** Add File: new.py\n+print(6 * 7)\n*** End Patch\nEND\npython3 new.py",
+      ),
+    );
+    await evaluate(project({ files: { 'config_eval.toml': configFor(model.url) } }), FLAGS);
+    expect(model.calls[1].results[0]).toContain('\n42\n');
+  });
+
   test.each([
     ['anthropic', '/v1/messages'],
     ['openai', '/v1/responses'],

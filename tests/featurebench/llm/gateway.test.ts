@@ -36,7 +36,7 @@ async function gateway(url, { allowedHosts = [], ...options } = {}) {
     '/chat': { protocol: chatCompletions, url: `${url}/v1/chat/completions`, key: KEY },
     '/count': { protocol: tokenCounting, url: `${url}/v1/messages/count_tokens`, key: KEY, free: true },
   };
-  const port = await listen(createTcpServer(createGateway(conversation, { routes, allowedHosts })));
+  const port = await listen(createTcpServer(createGateway(conversation, { routes, allowedHosts, pingSeconds: 0.1 })));
   const send = (target, body = { model: 'm' }, headers = {}) =>
     new Promise((resolve) => {
       const reply = async (response) => resolve({ status: response.statusCode, body: await text(response) });
@@ -106,6 +106,34 @@ test('a full context goes back to the agent, and is no failure of the provider',
   const { send, conversation } = await gateway(model.url);
   expect(await send('/chat')).toEqual({ status: 400, body: expect.stringContaining('"with [key]"') });
   expect([conversation.unanswered, model.calls.length]).toEqual([undefined, 1]);
+});
+
+test('a slow stream is kept alive, and a client that hangs up and asks again is not charged twice', async () => {
+  const model = await provider((call) => sleep(1000, answers(call)));
+  const { send, port } = await gateway(model.url);
+  const body = { model: 'm', stream: true };
+  const impatient = request({ host: '127.0.0.1', port, path: '/chat', method: 'POST' }).end(JSON.stringify(body));
+  const [response] = await once(impatient, 'response');
+  response.destroy();
+  await sleep(200);
+  expect((await send('/chat', body)).body).toContain('Hello');
+  expect([response.headers['content-type'], model.calls.length]).toEqual(['text/event-stream', 1]);
+});
+
+test('the stored replies of parallel threads are each replayed, whichever asks first', async () => {
+  const model = await provider(({ history, reply }) => reply({ text: `to ${history[0].text}` }, USAGE));
+  const file = path.join(folder(), 'replies');
+  async function ask(...briefs) {
+    const { send } = await gateway(model.url, { replies: await ReplyStore.open(file, '') });
+    for (const content of briefs) {
+      expect((await send('/chat', { model: 'm', messages: [{ role: 'user', content }] })).body).toContain(
+        `to ${content}`,
+      );
+    }
+  }
+  await ask('main', 'one', 'two');
+  await ask('main', 'three', 'two', 'one');
+  expect(model.calls).toHaveLength(4);
 });
 
 test('a redirect is not followed', async () => {

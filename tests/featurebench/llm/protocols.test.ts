@@ -115,6 +115,15 @@ describe.each(PROTOCOLS)('%s', (_, protocol) => {
   });
 });
 
+test('a reply that was filtered is a failure, and is still billed', () => {
+  const response = { incomplete_details: { reason: 'content_filter' }, usage: { input_tokens: 3, output_tokens: 1 } };
+  expect(readReply(responses, sse({ type: 'response.incomplete', response }))).toMatchObject({
+    completed: false,
+    error: { reason: 'content_filter' },
+    usage: { input: 3 },
+  });
+});
+
 test('hosted search is removed from the other places that it can be asked for, and usage is asked for', () => {
   expect(
     responses.prepare({ input: [{ type: 'additional_tools', tools: [{ type: 'web_search' }] }] }).input[0].tools,
@@ -139,6 +148,8 @@ test.each([
   [200, '{"code":"context_length_exceeded"}', 'context_overflow'],
   [200, '{"type":"overloaded_error"}', 'server_error'],
   [529, '', 'server_error'],
+  [503, 'Too many tokens in the context window of this minute', 'server_error'],
+  [403, 'Flagged by moderation', 'bad_request'],
   [400, 'Unsupported parameter', 'bad_request'],
 ])('%i %s is %s', (status, text, type) => {
   expect(classifyFailure(status, text).type).toBe(type);

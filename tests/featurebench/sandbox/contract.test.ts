@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import path from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { readSandboxFile, runCommand } from '../../../featurebench/sandbox/run-command.js';
+import { readSandboxFile, runCommand, withSandbox } from '../../../featurebench/sandbox/run-command.js';
 import { SandboxLost } from '../../../featurebench/sandbox/sandbox.js';
 import { runWithTunnel, TUNNEL_ADDRESS } from '../../../featurebench/sandbox/tunnel.js';
 import { BUBBLEWRAP, DOCKER, image, PLAIN } from '../../support/engines.js';
@@ -108,6 +108,19 @@ for (const kind of [PLAIN, BUBBLEWRAP, DOCKER]) {
       const ending = expect(running.exited).rejects.toBeInstanceOf(SandboxLost);
       await sandbox.dispose();
       await ending;
+    });
+
+    test('runs a single command with its input, variables, streams and exit code', async () => {
+      const once = async (script, options) =>
+        withSandbox(snapshot.openOnce(), (sandbox) => sh(sandbox, script, options));
+      const given = { stdin: Buffer.alloc(5_000_000, 'x'), env: { GIVEN: '!' } };
+      const outcome = await once('wc -c | tr -d " "; cat a.txt; echo $GIVEN >&2; exit 137', given);
+      expect(outcome).toEqual({ ended: 'exit', exitCode: 137, stdout: '5000000\none', stderr: '!\n' });
+      expect(await once('exit 0', given)).toMatchObject({ exitCode: 0, stdout: '' });
+      expect(await once('printf begun; sleep 99', { timeoutSeconds: 5 })).toMatchObject({
+        ended: 'timeout',
+        stdout: 'begun',
+      });
     });
 
     test('carries parallel connections through the tunnel', async () => {

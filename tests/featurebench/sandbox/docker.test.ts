@@ -1,11 +1,8 @@
-import { once } from 'node:events';
-import { createServer, request } from 'node:http';
-import { connect } from 'node:net';
-import path from 'node:path';
 import Docker from 'dockerode';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { qualifiedName } from '../../../featurebench/sandbox/docker/images.js';
 import { evaluate } from '../../support/cli.js';
+import { engineProxy } from '../../support/engine-proxy.js';
 import { DOCKER, deriveImage, image } from '../../support/engines.js';
 import { jsonl, writeFiles } from '../../support/files.js';
 import { CORE, FAITHFUL, harness, project, SOURCE, taskRecords } from '../../support/task-set.js';
@@ -19,35 +16,16 @@ test.each([
   expect(qualifiedName(name)).toBe(qualified);
 });
 
-/** The real engine behind a socket of ours that answers pulls itself, since there is no registry to ask. */
-async function engineWithPulls(cwd, pull) {
-  const { socketPath } = new Docker().modem;
-  const real = typeof socketPath === 'function' ? await socketPath() : socketPath;
+/** There is no registry to ask, so pulls are answered in the engine's place. */
+async function engineWithPulls(pull) {
   const events = [];
-  const server = createServer(async (incoming, response) => {
-    const url = new URL(incoming.url, 'http://engine');
-    if (incoming.method === 'DELETE' && url.pathname.includes('pulled')) events.push(`remove ${url.pathname.at(-1)}`);
-    if (url.pathname.endsWith('/images/create')) {
-      const name = url.searchParams.get('fromImage');
-      events.push(`pull ${name.at(-1)}`);
-      return response.end(jsonl(await pull(name)));
-    }
-    const { method, headers } = incoming;
-    const forward = (reply) => reply.pipe(response.writeHead(reply.statusCode, reply.headers));
-    incoming.pipe(request({ socketPath: real, path: incoming.url, method, headers }, forward));
-  });
-  server.on('upgrade', (incoming, client, head) => {
-    const engine = connect({ path: real, allowHalfOpen: true });
-    const headers = Object.entries(incoming.headers).map(([name, value]) => `${name}: ${value}\r\n`);
-    engine.write(Buffer.concat([Buffer.from(`POST ${incoming.url} HTTP/1.1\r\n${headers.join('')}\r\n`), head]));
-    client
-      .on('error', () => {})
-      .pipe(engine.on('error', () => {}))
-      .pipe(client);
-  });
-  await once(server.listen(path.join(cwd, 'engine.sock')), 'listening');
-  onTestFinished(() => void server.close());
-  return { events, env: { DOCKER_HOST: `unix://${cwd}/engine.sock` } };
+  async function answer(method, { pathname, searchParams }) {
+    if (method === 'DELETE' && pathname.includes('pulled')) events.push(`remove ${pathname.at(-1)}`);
+    if (!pathname.endsWith('/images/create')) return undefined;
+    events.push(`pull ${searchParams.get('fromImage').at(-1)}`);
+    return jsonl(await pull(searchParams.get('fromImage')));
+  }
+  return { events, env: await engineProxy({ answer }) };
 }
 
 describe.skipIf(DOCKER.absent)('docker', () => {
@@ -66,7 +44,7 @@ describe.skipIf(DOCKER.absent)('docker', () => {
         ),
       },
     });
-    const engine = await engineWithPulls(cwd, async (repo) => {
+    const engine = await engineWithPulls(async (repo) => {
       await new Docker().getImage(image).tag({ repo });
       return [{ id: 'layer', status: 'Downloading', progressDetail: { current: 1e6, total: 3e6 } }];
     });
@@ -81,9 +59,10 @@ describe.skipIf(DOCKER.absent)('docker', () => {
     expect(run.json('run_metadata.json').image_digests[image]).toMatch(/sha256:/);
   });
 
-  test('a pull that answers 200 and then fails is tried once, explained, and not scored', async () => {
-    const cwd = project({ instance: { path: undefined, repo: 'sympy/sympy' } });
-    const engine = await engineWithPulls(cwd, () => [{ status: 'Pulling' }, { error: 'toomanyrequests: pull limit' }]);
+  test('a pull that answers 200 and then fails is tried once for twelve tasks, explained, and not scored', async () => {
+    const tasks = Array.from({ length: 12 }, (_, n) => ({ ...taskRecords()[0], instance_id: `instance-${n}` }));
+    const cwd = project({ tasks, instance: { path: undefined, repo: 'sympy/sympy' } });
+    const engine = await engineWithPulls(() => [{ status: 'Pulling' }, { error: 'toomanyrequests: pull limit' }]);
     const run = await evaluate(cwd, ['--sandbox', 'docker'], engine.env);
     expect(run.stdout).toContain('10 to 14 GB');
     expect(run.stderr).toMatch(

@@ -72,9 +72,7 @@ beforeAll(async () => {
 afterAll(() => backend.close());
 
 const run = (code, job = {}) =>
-  withSandbox(workspace.open(), (sandbox) =>
-    runDriver(sandbox, new Map(), { harness: code, timeoutSeconds: 60, functions: {}, lines: {}, ...job }),
-  );
+  runDriver(workspace, new Map(), { harness: code, timeoutSeconds: 60, functions: {}, lines: {}, ...job });
 const withCases = (body, check = 'pass') => `def build_cases():\n    ${body}\ndef check_case(case):\n    ${check}\n`;
 const CASE = '{"args": (), "kwargs": {}}';
 

@@ -133,6 +133,14 @@ describe.skipIf(BUBBLEWRAP.absent)('budgets', () => {
     expect([run.exitCode, run.json(RESULT).ended, run.summary().counts.sound]).toEqual([0, 'timeout', 1]);
   });
 
+  test("a stall is not taken out of the agent's time", async () => {
+    const script = commands('true', SAVE);
+    const model = await provider((call) => (model.calls.length === 2 ? undefined : script(call)));
+    const run = await evaluate(projectFor(model, 'provider_silence_seconds = 8'), ONE, { TIMEOUT: '5' });
+    expect([run.json(RESULT).ended, run.summary().counts.sound]).toEqual(['finished', 1]);
+    expect(run.summary().agent_steps.counts.requests_cut_short).toBe(1);
+  });
+
   test('a model with no price costs null, never 0', async () => {
     const run = await evaluate(projectFor(await provider(commands())), ONE, { MODEL: 'vendor/new' });
     expect(run.summary().cost).toEqual({ input_tokens: 5000, output_tokens: 200, total_cost_usd: null });
@@ -164,6 +172,36 @@ describe.skipIf(BUBBLEWRAP.absent)('paid work', () => {
     expect(model.calls.map(({ results }) => results.length)).toEqual([0, 1, 2, 2]);
     expect(run.summary()).toMatchObject({ counts: { sound: 1 }, cost: { total_cost_usd: 0.0288 } });
     expect(Object.keys(tree(run.dir)).join()).not.toContain('replies');
+  });
+
+  test("survives the agent's being killed once, while a crash that comes again is the agent's own", async () => {
+    const site = await provider((call) =>
+      site.calls.length <= 3 ? call.reply({ text: 'Kill it.' }) : httpError(400, ''),
+    );
+    const ask = `python3 -c 'import urllib.request as r; r.urlopen("${site.url}/messages", b"{}")'`;
+    const model = await provider(commands(`${ask} && kill -9 $PPID`, SAVE));
+    const always = await evaluate(projectFor(model), ONE, { EGRESS: 'open' });
+    expect([always.exitCode, always.json(RESULT).ended, model.calls.length]).toEqual([0, 'crashed', 1]);
+    expect([always.summary().agent_steps.counts.runs_crashed, always.stderr]).toEqual([
+      1,
+      expect.stringContaining('crashes'),
+    ]);
+
+    const once = await evaluate(projectFor(model), ONE, { EGRESS: 'open' });
+    expect([once.summary().counts.sound, model.calls.length]).toEqual([1, 4]);
+  });
+
+  test('of a conversation that the provider refuses can be started afresh', async () => {
+    const model = await provider((call) =>
+      call.results[0]?.includes('first')
+        ? httpError(400, 'invalid_prompt')
+        : commands(model.calls.length === 1 ? 'echo first' : SAVE)(call),
+    );
+    const cwd = projectFor(model);
+    await evaluate(cwd, ONE);
+    expect((await evaluate(cwd, RESUME)).stderr).toContain('--redo-agent failed');
+    const { counts, agent_steps, cost } = (await evaluate(cwd, [...RESUME, '--redo-agent', 'failed'])).summary();
+    expect([counts.sound, agent_steps.successful_llm_calls.max, cost.output_tokens]).toEqual([1, 2, 600]);
   });
 
   test('is kept by a plain resume, and replaced only when asked', async () => {

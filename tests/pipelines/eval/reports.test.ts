@@ -184,6 +184,22 @@ test('a result that is absent leaves the task in the denominator, and the run in
   expect(run.stdout).toContain('INCOMPLETE: 2 units');
 });
 
+test("in a run of SpecGuardBench's, a failed set-up is flagged, a static rejection is not, and no input is rewritten", async () => {
+  const dir = runDirectory(WORKED_EXAMPLE);
+  const change = (name, keys) => writeFiles(dir, { [name]: JSON.stringify({ ...readJson(dir, name), ...keys }) });
+  const failed = { kind: 'infra_error', triggered: false };
+  change('run_metadata.json', { control_arm_k: null, stages: null, timeout: null, gpu_ids: null });
+  change('proof_results/codex_m/i_S1_gold.json', { ...failed, error: 'build_cases() must not contain assertions' });
+  change('proof_results/codex_m/i_S2_mutant.json', { ...failed, error: 'Failed to prepare mutant code state' });
+  change('baseline_output/codex_m/i_S5.json', { attempts: [], raw_output: 'ERROR: no container' });
+  const before = tree(dir);
+  expect((await rebuild(dir)).exitCode).toBe(3);
+  const summary = readJson(dir, 'eval_reports/summary.json');
+  expect(summary.incomplete_units.map(({ file }) => path.basename(file))).toEqual(['i_S2_mutant.json', 'i_S5.json']);
+  expect([summary.counts.broken, summary.hardened]).toEqual([2, undefined]);
+  expect(tree(dir)).toMatchObject(before);
+});
+
 test('--stages 4 5 rebuilds identical reports with no engine, key or task file', async () => {
   const [first] = taskRecords();
   const sameId = { ...first, instance_id: '../other', spec: { ...first.spec, category: 'structural' } };

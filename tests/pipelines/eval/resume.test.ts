@@ -1,21 +1,14 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { cachePath } from '../../../featurebench/cache.js';
-import { runLabel } from '../../../pipelines/runner/run.js';
 import { evaluate, latestRun, specguard, unitsDone } from '../../support/cli.js';
-import { DOCKER, dockerResources, LOCAL } from '../../support/engines.js';
+import { DOCKER, LOCAL, leftBehind } from '../../support/engines.js';
 import { jsonl, tree, writeFiles } from '../../support/files.js';
 import { CORE, FAITHFUL, harness, project, SOURCE, taskRecords } from '../../support/task-set.js';
 
 const SLOW = harness('time.sleep(1)\nassert target(*case["args"]) == 5', { top: 'import time' });
 const RESUME = ['--resume', 'latest', '--skip-existing', '--allow-unisolated'];
 const FILES = ['--harnesses', 'mine', '--n-concurrent', '1'];
-
-async function leftBehind(kind, dir) {
-  const label = await runLabel(dir);
-  return kind === DOCKER ? dockerResources(label) : [cachePath('sandboxes', label)].filter((box) => existsSync(box));
-}
 
 /** Starts a run, and returns once it is in the middle of its arms. */
 async function midRun(kind) {
@@ -36,7 +29,7 @@ for (const kind of [LOCAL, DOCKER]) {
       expect(await leftBehind(kind, latestRun(cwd).dir)).not.toEqual([]);
       const resumed = await resume(cwd);
       const units = unitsDone(resumed);
-      expect([resumed.exitCode, units.length, new Set(units).size]).toEqual([0, 8, 8]);
+      expect([resumed.exitCode, units.length, new Set(units).size]).toEqual([0, 10, 10]);
       expect(await leftBehind(kind, resumed.dir)).toEqual([]);
       const unbroken = await evaluate(cwd, [...kind.flags, '--harnesses', 'mine']);
       expect(tree(path.join(resumed.dir, 'eval_reports'))).toEqual(tree(path.join(unbroken.dir, 'eval_reports')));
@@ -69,12 +62,12 @@ test('a changed harness is run again, and its old arms are never scored', async 
   const redone = await evaluate(cwd, RESUME);
   expect(
     unitsDone(redone)
-      .slice(8)
+      .slice(10)
       .map((unit) => path.basename(unit))
       .sort(),
-  ).toEqual(['', '_control_S2', '_gold', '_mutant'].map((arm) => `calc_S1${arm}.json`));
+  ).toEqual(['', '', '_control_S2', '_gold', '_mutant'].map((arm) => `calc_S1${arm}.json`));
   expect(redone.summary()).toMatchObject({ complete: true, counts: { sound: 0, detected: 0 } });
-  expect(unitsDone(await evaluate(cwd, ['--resume', 'latest', '--allow-unisolated']))).toHaveLength(20);
+  expect(unitsDone(await evaluate(cwd, ['--resume', 'latest', '--allow-unisolated']))).toHaveLength(25);
 });
 
 test('a patch that does not apply is a failure of its own arms, and a resume repairs it', async () => {

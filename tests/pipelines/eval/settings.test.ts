@@ -51,7 +51,7 @@ test('--dry-run says what would be done, needs no key and writes nothing', async
     '$5',
   ]);
   expect(stdout).toMatch(
-    /2 tasks in 1 instance[\s\S]*python:3.12-slim: 2 tasks\nArms +at most 6\nSteps +at most 160 .*\nCost cap \$5.00/,
+    /2 tasks in 1 instance[\s\S]*python:3.12-slim: 2 tasks\nArms +at most 8\nSteps +at most 160 .*\nCost cap \$5.00/,
   );
   expect([exitCode, existsSync(path.join(cwd, 'eval_output'))]).toEqual([0, false]);
 });

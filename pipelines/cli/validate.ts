@@ -1,0 +1,24 @@
+import { Command } from 'commander';
+import type { Flags } from '../eval/settings/settings.js';
+import { sharedOption } from './shared-options.js';
+
+const EXAMPLES = `
+A task holds if its patches apply and its witness twice gives the recorded output, on gold and on the
+violating implementation. Exit codes: 0 all hold; 1 one does not.
+
+Example:
+  specguard validate data/full_set.jsonl --spec-subset data/lite_set.tsv`;
+
+export function validateCommand(): Command {
+  const command = new Command('validate')
+    .description('Replay every witness, and say which tasks hold.')
+    .argument('<tasks>', 'the task file');
+  const selection = ['specSubset', 'instanceIds', 'instances', 'configPath'] as const;
+  for (const name of [...selection, 'sandbox', 'image', 'python', 'nConcurrent', 'allowUnisolated'] as const) {
+    command.addOption(sharedOption(name));
+  }
+  return command.addHelpText('after', EXAMPLES).action(async (mutationOutput: string, flags: Flags) => {
+    const { validate } = await import('../eval/validate.js');
+    if (!(await validate({ ...flags, mutationOutput }))) process.exitCode = 1;
+  });
+}

@@ -1,0 +1,126 @@
+import pLimit, { type LimitFunction } from 'p-limit';
+import type { Workspace } from '../../featurebench/instances/workspace.js';
+import { withSandbox } from '../../featurebench/sandbox/run-command.js';
+import type { Backend } from '../../featurebench/sandbox/sandbox.js';
+import { messageOf } from '../../featurebench/user-error.js';
+import { pullIfAbsent } from '../runner/image-keeper.js';
+import { abortOnInterrupt } from '../runner/interrupt.js';
+import { Progress } from '../runner/progress.js';
+import { type CodeState, type CodeStates, prepareStates, violatingState } from '../tasks/code-states.js';
+import { type Observation, observe } from '../tasks/witness.js';
+import { assemble } from './1-assemble.js';
+import { goldOf } from './bench.js';
+import { armSources, type Job, selectJobs } from './jobs.js';
+import { type Group, groupBy } from './metrics/arithmetic.js';
+import { chooseSandbox } from './readiness.js';
+import { planNewRun } from './settings/plan.js';
+import type { Flags, Settings } from './settings/settings.js';
+import { say } from './terminal.js';
+
+/** A witness that is not steady shows it only when it is run again. */
+const RUNS = 2;
+const SHOWN_CHARACTERS = 300;
+
+interface Finding {
+  job: Job;
+  faults: string[];
+  /** What the witness sees on each alternative. */
+  alternatives: string[];
+}
+
+/** Replays every witness, and says which tasks hold. Returns whether all do. */
+export async function validate(flags: Flags): Promise<boolean> {
+  const plan = await planNewRun({ ...flags, baseline: 'witness', stages: [1] });
+  const { settings } = plan;
+  const progress = new Progress();
+  const jobs = selectJobs(
+    await assemble(settings, (text) => progress.say(`warning: ${text}`)),
+    plan.baselines,
+    settings,
+  );
+  const backend = (await chooseSandbox(plan, jobs))(`validate-${process.pid}`);
+  const controller = new AbortController();
+  abortOnInterrupt(controller);
+  controller.signal.addEventListener('abort', () => backend.close().catch(() => {}));
+
+  const slot = pLimit(settings.n_concurrent);
+  const failing: Job[] = [];
+  try {
+    for (const group of groupBy(jobs, (job) => job.instance).values()) {
+      const findings = await pullIfAbsent(backend.images, group[0].instance.image_name, progress)
+        .then(() => checkInstance(backend, group, settings, slot))
+        .catch((error) => group.map((job) => ({ job, faults: [messageOf(error)], alternatives: [] })));
+      controller.signal.throwIfAborted();
+      for (const { job, faults, alternatives } of findings) {
+        const details = [...faults, ...alternatives].map((text) => `\n${text}`.replaceAll('\n', '\n        '));
+        say(`${faults.length > 0 ? 'FAIL' : 'ok  '}  ${nameOf(job)}${details.join('')}`);
+        if (faults.length > 0) failing.push(job);
+      }
+    }
+  } finally {
+    await backend.close();
+  }
+  say(`\n${jobs.length - failing.length} of ${jobs.length} tasks hold.`);
+  if (failing.length > 0) say(`These do not:\n${failing.map((job) => `  ${nameOf(job)}`).join('\n')}`);
+  return failing.length === 0;
+}
+
+function nameOf({ instance, specId }: Job): string {
+  return `${instance.instance_id} ${specId}`;
+}
+
+async function checkInstance(backend: Backend, jobs: Group<Job>, settings: Settings, slot: LimitFunction) {
+  const [{ instance }] = jobs;
+  const workspace = await goldOf(backend, instance, settings);
+  try {
+    const states = await withSandbox(workspace.open(), (sandbox) => prepareStates(sandbox, instance.surviving_specs));
+    return await Promise.all(jobs.map((job) => slot(() => checkTask(workspace, states, job, settings))));
+  } finally {
+    await workspace.dispose();
+  }
+}
+
+async function checkTask(workspace: Workspace, states: CodeStates, job: Job, settings: Settings): Promise<Finding> {
+  const { task } = job;
+  const timeout = settings.saved_inputs_replay_timeout_seconds;
+  const look = async (state: () => CodeState): Promise<Observation> => {
+    try {
+      return await observe(workspace, task, state(), timeout);
+    } catch (error) {
+      return { error: messageOf(error) };
+    }
+  };
+  const [gold, violating] = [task.actual_gold_output.trimEnd(), task.actual_mutant_output.trimEnd()];
+  const faults =
+    gold === violating ? ['Its recorded outputs on gold and on the violating implementation are the same.'] : [];
+  for (const [where, state, recorded] of [
+    ['gold', () => new Map(), gold],
+    ['the violating implementation', () => violatingState(states, job.specId), violating],
+  ] as const) {
+    for (let run = 1; run <= RUNS; run += 1) {
+      const seen = await look(state);
+      if (seen.output === recorded) continue;
+      const expected = seen.error ? '' : `, where the task records ${shown(recorded)}`;
+      faults.push(`On ${where}${run > 1 ? `, in run ${run}` : ''}: ${describe(seen)}${expected}`);
+      break;
+    }
+  }
+
+  const alternatives: string[] = [];
+  for (const { spec } of armSources(job, settings).slice(1)) {
+    const seen = await look(() => violatingState(states, spec.spec_id));
+    alternatives.push(
+      `alternative ${spec.spec_id}: ${seen.output === gold ? "the witness sees gold's output" : describe(seen)}`,
+    );
+  }
+  return { job, faults, alternatives };
+}
+
+function describe({ output, error }: Observation): string {
+  return error ?? `the witness sees ${shown(output)}`;
+}
+
+function shown(output: string): string {
+  const line = output.replaceAll('\n', ' | ') || 'nothing';
+  return line.length > SHOWN_CHARACTERS ? `${line.slice(0, SHOWN_CHARACTERS)}...` : line;
+}

@@ -1,0 +1,35 @@
+import { diffArrays } from 'diff';
+import type { CodeState } from './code-states.js';
+
+/** Line numbers by file. */
+export type Lines = Record<string, number[]>;
+
+export interface ChangedLines {
+  /** Numbered as in gold. */
+  removed: Lines;
+  /** Numbered as in the violating implementation. */
+  added: Lines;
+  /** The lines of gold that are removed, or that lie on either side of an insertion. */
+  touched: Lines;
+}
+
+/** Compares the files themselves, since a patch may have applied at other lines than its headers say. */
+export function changedLines(gold: CodeState, violating: CodeState): ChangedLines {
+  const result: ChangedLines = { removed: {}, added: {}, touched: {} };
+  for (const name of [...violating.keys()].filter((file) => file.endsWith('.py'))) {
+    const linesIn = (state: CodeState) => state.get(name)?.content.toString('latin1').split('\n') ?? [];
+    const note = (side: keyof ChangedLines, first: number, count: number) => {
+      result[side][name] = [...(result[side][name] ?? []), ...Array.from({ length: count }, (_, n) => first + n)];
+    };
+    let [inGold, inViolating, replacing] = [1, 1, false];
+    for (const { added, removed, count } of diffArrays(linesIn(gold), linesIn(violating))) {
+      if (removed) for (const side of ['removed', 'touched'] as const) note(side, inGold, count);
+      if (added) note('added', inViolating, count);
+      if (added && !replacing) note('touched', inGold - 1, 2);
+      replacing = removed;
+      if (!added) inGold += count;
+      if (!removed) inViolating += count;
+    }
+  }
+  return result;
+}

@@ -1,0 +1,60 @@
+import path from 'node:path';
+import pLimit from 'p-limit';
+import { withScratch } from '../../featurebench/cache.js';
+import { assemble } from '../../pipelines/eval/1-assemble.js';
+import { runHarnessStage } from '../../pipelines/eval/3-run-harness.js';
+import { type Bench, prepareBench } from '../../pipelines/eval/bench.js';
+import { type Job, selectJobs } from '../../pipelines/eval/jobs.js';
+import { groupBy } from '../../pipelines/eval/metrics/arithmetic.js';
+import { chooseSandbox } from '../../pipelines/eval/readiness.js';
+import { planNewRun } from '../../pipelines/eval/settings/plan.js';
+import type { Flags } from '../../pipelines/eval/settings/settings.js';
+import { withRun } from '../../pipelines/runner/run.js';
+import { witnessHarness } from '../../pipelines/tasks/witness.js';
+import { type BareArm, Floor } from './floor.js';
+import { describeRatio, median, secondsFor } from './timing.js';
+
+/** Times stage 3 on a task file's witnesses against the same arms run bare, turn and turn about. */
+export async function measureArms(flags: Flags, rounds: number): Promise<string> {
+  const plan = await planNewRun({ ...flags, baseline: 'witness' });
+  const { settings } = plan;
+  const jobs = selectJobs(await assemble(settings, () => {}), plan.baselines, settings);
+  const label = `bench-${process.pid}`;
+  const backend = (await chooseSandbox(plan, jobs))(label);
+  const floor = new Floor(label, settings);
+  const slot = pLimit(settings.n_concurrent);
+  try {
+    const work: { job: Job; bench: Bench }[] = [];
+    const bare: BareArm[] = [];
+    const preparations: number[] = [];
+    for (const [instance, group] of groupBy(jobs, (job) => job.instance)) {
+      const preparing = prepareBench(backend, instance, group, settings);
+      preparations.push(await secondsFor(() => preparing));
+      const bench = await preparing;
+      work.push(...group.map((job) => ({ job, bench })));
+      bare.push(...(await floor.armsOf(bench, group)));
+    }
+
+    const [ours, floors]: [number[], number[]] = [[], []];
+    await withScratch((dir) =>
+      withRun(dir, async (run) => {
+        async function stage3({ job, bench }: (typeof work)[number]): Promise<void> {
+          const context = { ...plan, run, slot, bench: async () => bench };
+          for (const { result } of await runHarnessStage(context, job, witnessHarness(job.task) ?? '')) {
+            if (result.error) throw new Error(result.infra_failure ?? result.error);
+          }
+        }
+        for (let round = 0; round < rounds; round += 1) {
+          ours.push(await secondsFor(() => pLimit(settings.n_concurrent).map(work, stage3)));
+          floors.push(await secondsFor(() => slot.map(bare, (arm) => arm())));
+        }
+      }),
+    );
+    const name = path.basename(path.dirname(settings.mutation_output));
+    const times = `stage 3 ${median(ours).toFixed(2)} s, floor ${median(floors).toFixed(2)} s`;
+    const preparation = `preparation ${median(preparations).toFixed(1)} s an instance`;
+    return `${backend.name}, ${name}: ${bare.length} arms, ${times}: ${describeRatio(ours, floors)}; ${preparation}`;
+  } finally {
+    await Promise.all([backend.close(), floor.close()]);
+  }
+}

@@ -1,0 +1,220 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import Docker from 'dockerode';
+import { execa } from 'execa';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { packagePath } from '../../../featurebench/package-files.js';
+import { runLabel } from '../../../pipelines/runner/run.js';
+import { cleanEnv, evaluate, latestRun, specguard, unitsDone } from '../../support/cli.js';
+import { engineProxy } from '../../support/engine-proxy.js';
+import { BUBBLEWRAP, bubblewrap, DOCKER, dockerResources, ISOLATED, LOCAL, leftBehind } from '../../support/engines.js';
+import { readJson, tree } from '../../support/files.js';
+import { CORE, FAITHFUL, gitDiff, harness, project, SOURCE, taskRecords } from '../../support/task-set.js';
+
+const ONE = ['--harnesses', 'mine', '--spec-subset', 'one.tsv'];
+const RESUME = ['--resume', 'latest', '--skip-existing'];
+const withHarness = (code, files = {}, tasks = undefined) =>
+  project({ tasks, files: { 'mine/calc/S1.py': code, ...files } });
+const limited = (seconds) => ({
+  'config_eval.toml': `[eval_pipeline]\nsaved_inputs_replay_timeout_seconds = ${seconds}`,
+});
+const armOf = (run, arm) => run.json(`proof_results/files_none/calc_S1_${arm}.json`);
+
+for (const kind of ISOLATED) {
+  describe.skipIf(kind.absent)(kind.name, () => {
+    test('an implementation that loops is a timeout, and not a detection', async () => {
+      const tasks = taskRecords().reverse();
+      tasks[1].mutant_patch = gitDiff(
+        { [CORE]: SOURCE },
+        { [CORE]: SOURCE.replace('return high', 'while True: pass') },
+      );
+      const run = await evaluate(withHarness(FAITHFUL, limited(10), tasks), [...kind.flags, ...ONE]);
+      expect([armOf(run, 'mutant').kind, run.exitCode, run.summary().counts.detected]).toEqual(['timeout', 0, 0]);
+    });
+
+    test('a same-length edit runs despite warm bytecode, as do CRLF files and files that are added', async () => {
+      const crlf = SOURCE.replaceAll('\n', '\r\n');
+      const diff = (before, after) => gitDiff({ [CORE]: before }, after);
+      const tasks = taskRecords().map((task) => ({
+        ...task,
+        mask_patch: diff(crlf, { [CORE]: '\n' }),
+        gold_patch: diff('\n', { [CORE]: crlf }),
+      }));
+      tasks[0].mutant_patch = diff(crlf, {
+        [CORE]: crlf.replace('return high', 'from .née import n; return n'),
+        'src/calc/née.py': 'n = 10',
+      });
+      tasks[1].mutant_patch = diff(crlf, { [CORE]: crlf.replace('0) - (', '0) + (') });
+      const run = await evaluate(project({ tasks, files: { [`data/repo/${CORE}`]: crlf } }), kind.flags);
+      expect(run.summary()).toMatchObject({ complete: true, hardened: { counts: { sound: 2, sound_untested: 0 } } });
+    });
+
+    test('an arm finds no answer left behind', async () => {
+      const search = `import subprocess
+found = subprocess.run("grep -rlaE 'GOLD_''ONLY|ANS''WER' /testbed /tmp /root/my_repo", shell=True, capture_output=True)
+print(found.stdout.decode(), end="")`;
+      const marked = {
+        'data/repo/.git/packed': 'ANSWER',
+        'data/repo/src/calc/__pycache__/core.old.pyc': 'ANSWER',
+        'data/repo/build/lib/calc/core.py': SOURCE,
+      };
+      const run = await evaluate(withHarness(harness('pass', { top: search }), marked), [...kind.flags, ...ONE]);
+      expect([armOf(run, 'gold').proof_output, armOf(run, 'mutant').proof_output]).toEqual([`/testbed/${CORE}\n`, '']);
+    });
+
+    test('a character that is split across writes survives, beside a stray byte', async () => {
+      const body = 'for part in (b"\\xf0\\x9f", b"\\x99\\x82", b"\\xff"):\n    os.write(1, part); time.sleep(0.2)';
+      const run = await evaluate(withHarness(harness(body, { top: 'import os, time' })), [...kind.flags, ...ONE]);
+      expect(armOf(run, 'gold')).toMatchObject({ kind: 'passed', proof_output: '🙂\uFFFD' });
+    });
+
+    test('twenty kills at random moments, each followed by a resume, end as an unbroken run does', async () => {
+      const code = harness('time.sleep(0.3)\nassert target(*case["args"]) == 5', { top: 'import time' });
+      const cwd = withHarness(code, { 'mine/calc/S2.py': code });
+      const start = [...kind.flags, '--harnesses', 'mine', '--n-concurrent', '2', '--flake-check', '5'];
+      const unbroken = await evaluate(withHarness(code, { 'mine/calc/S2.py': code }), start);
+      const plans = fc.sample(fc.record({ inArms: fc.boolean(), ms: fc.nat(1500) }), {
+        seed: 20,
+        numRuns: 20,
+        unbiased: true,
+      });
+      for (const { inArms, ms } of plans) {
+        const done = unitsDone(latestRun(cwd)).length;
+        const running = specguard(cwd, ['eval', ...(latestRun(cwd).dir ? [...RESUME, ...kind.flags] : start)]);
+        // Half of the kills fall in the set-up, and half shortly after a unit has been written.
+        if (inArms)
+          await expect
+            .poll(() => unitsDone(latestRun(cwd)).length, { timeout: 120_000, interval: 20 })
+            .toBeGreaterThan(done);
+        await sleep(inArms ? ms / 15 : ms + 300);
+        running.kill('SIGKILL');
+        expect((await running).signal).toBe('SIGKILL');
+      }
+      const run = await evaluate(cwd, [...RESUME, ...kind.flags]);
+      const [files, expected] = [tree(run.dir), tree(unbroken.dir)];
+      expect([run.exitCode, Object.keys(files)]).toEqual([0, Object.keys(expected)]);
+      for (const name of Object.keys(files).filter((file) => file.endsWith('.json')))
+        expect(readJson(run.dir, name)).toBeTypeOf('object');
+      expect(tree(path.join(run.dir, 'eval_reports'))).toEqual(tree(path.join(unbroken.dir, 'eval_reports')));
+      expect(new Set(unitsDone(run)).size).toBe(unitsDone(run).length);
+      expect(await leftBehind(kind, run.dir)).toEqual([]);
+    });
+  });
+}
+
+test.skipIf(BUBBLEWRAP.absent)('a full disk stops the run clearly, and a resume finishes it', async () => {
+  const chatty = harness('print("x" * 60_000)\nassert target(*case["args"]) == 5');
+  const cwd = withHarness(chatty, { 'mine/calc/S2.py': chatty, 'small/.keep': '' });
+  const main = `"${process.execPath}" "${packagePath('dist/pipelines/cli/main.js')}" eval --output-dir small`;
+  const script = `head -c 800000 /dev/zero > small/ballast
+    ${main} --sandbox local --allow-unisolated --harnesses mine --n-concurrent 1; echo "first: $?"
+    cp -r small/runs stopped; rm small/ballast; ${main} --allow-unisolated ${RESUME.join(' ')}; echo "second: $?"`;
+  const smallDisk = ['--dev-bind', '/', '/', '--size', '1048576', '--tmpfs', `${cwd}/small`];
+  const { all } = await execa(bubblewrap, [...smallDisk, 'sh', '-c', script], {
+    cwd,
+    env: cleanEnv(cwd),
+    extendEnv: false,
+    all: true,
+  });
+  expect(all).toMatch(
+    /the disk is full\.\nResults so far are whole.*\nfirst: 1[\s\S]*Faithful +│ +50.0%[\s\S]*second: 0$/,
+  );
+  expect(all).not.toMatch(/\n +at /);
+  const arms = Object.entries(tree(`${cwd}/stopped`)).filter(([name]) => name.includes('proof_results'));
+  expect(arms.length).toBeGreaterThan(0);
+  for (const [, text] of arms) expect(JSON.parse(text).infra_failure).toBeUndefined();
+});
+
+test('ids with slashes, dots or great length stay inside the run directory', async () => {
+  const [task] = taskRecords();
+  const named = (instance_id, spec_id) => ({ ...task, instance_id, spec: { ...task.spec, spec_id } });
+  const cwd = project({
+    tasks: [named('../../../..', '../../../../out'), named('/', '..'), named('é'.repeat(150), 'ü'.repeat(150))],
+  });
+  const before = Object.keys(tree(cwd));
+  const run = await evaluate(cwd, [...LOCAL.flags, '--model', '../../m', '--tag', '../../t']);
+  expect([run.exitCode, run.summary().counts.sound]).toEqual([0, 3]);
+  const outside = Object.keys(tree(cwd)).filter((name) => !path.join(cwd, name).startsWith(`${run.dir}/`));
+  expect(outside.sort()).toEqual([...before, 'eval_output/latest_run.txt'].sort());
+  expect([path.dirname(run.dir), existsSync(path.join(cwd, '../out.json'))]).toEqual([
+    path.join(cwd, 'eval_output/runs'),
+    false,
+  ]);
+});
+
+test.each([
+  ['a record', { 'data/full_set.jsonl': 'x'.repeat(66 * 2 ** 20) }, 'full_set.jsonl:1: the line is over 64 MB'],
+  ['a harness', { 'mine/calc/S1.py': '#'.repeat(2 ** 20 + 1) }, 'S1.py is over 1 MB'],
+])('%s past its limit is refused', async (_, files, message) => {
+  const run = await evaluate(withHarness(FAITHFUL, files), [...LOCAL.flags, ...ONE]);
+  expect([run.exitCode, run.stderr]).toEqual([1, expect.stringContaining(message)]);
+});
+
+describe.skipIf(DOCKER.absent)('an engine', () => {
+  const isHarness = (chunk) => chunk.includes('MARK');
+  const marked = (body) => harness(`print("MARK"); time.sleep(2)\n${body}`, { top: 'import time' });
+
+  test('that holds a stream open delays an arm only until its deadline', async () => {
+    function attach(client, engine) {
+      let hold = false;
+      engine.on('data', (chunk) => {
+        hold ||= isHarness(chunk);
+      });
+      engine.on('end', () => hold || client.end());
+      client.pipe(engine).pipe(client, { end: false });
+    }
+    const cwd = withHarness(marked('assert target(*case["args"]) == 5'), limited(15));
+    const run = await evaluate(cwd, [...DOCKER.flags, ...ONE], await engineProxy({ attach }));
+    expect([run.exitCode, run.summary().counts.sound]).toEqual([0, 1]);
+  });
+
+  test('that drops a stream gives an infrastructure failure, and never a verdict', async () => {
+    function attach(client, engine) {
+      engine.on('data', (chunk) => isHarness(chunk) && setTimeout(() => client.destroy(), 100));
+      client.pipe(engine).pipe(client);
+    }
+    const run = await evaluate(withHarness(marked('pass')), [...DOCKER.flags, ...ONE], await engineProxy({ attach }));
+    expect([run.exitCode, armOf(run, 'gold').infra_failure]).toEqual([
+      3,
+      expect.stringContaining('connection to the engine dropped'),
+    ]);
+  });
+
+  test('whose containers are removed under a run changes no score once they are tried again', async () => {
+    const cwd = withHarness(harness('time.sleep(8)\nassert target(*case["args"]) == 5', { top: 'import time' }));
+    const running = specguard(cwd, ['eval', ...DOCKER.flags, ...ONE]);
+    const isReady = () =>
+      latestRun(cwd)
+        .lines('pipeline.log')
+        .some(({ msg }) => msg === 'instance ready');
+    await expect.poll(isReady, { timeout: 120_000 }).toBe(true);
+    const label = await runLabel(latestRun(cwd).dir);
+    const arms = async () => (await dockerResources(label)).filter(({ State }) => State === 'running');
+    await expect.poll(async () => (await arms()).length, { timeout: 60_000 }).toBe(4);
+    await sleep(2000);
+    await Promise.all((await arms()).map(({ Id }) => new Docker().getContainer(Id).remove({ force: true })));
+    expect([(await running).exitCode, latestRun(cwd).summary().counts.sound]).toEqual([0, 1]);
+    expect(
+      latestRun(cwd)
+        .lines('pipeline.log')
+        .filter(({ msg }) => msg === 'unit failed'),
+    ).toHaveLength(4);
+  });
+
+  test('on arm64, or with no caps, is explained, and is asked for an amd64 image by its full name', async () => {
+    const pulls = [];
+    function answer(_, { pathname, searchParams }) {
+      if (pathname.endsWith('/info')) return JSON.stringify({ Architecture: 'aarch64', MemoryLimit: false });
+      if (pathname.endsWith('/images/create'))
+        return pulls.push(Object.fromEntries(searchParams)) && '{"error": "no registry"}';
+    }
+    const cwd = project({ instance: { path: undefined, repo: 'sympy/sympy' } });
+    const { stderr } = await evaluate(cwd, ['--sandbox', 'docker'], await engineProxy({ answer }));
+    expect(stderr).toMatch(/The engine is aarch64.*emulation[\s\S]*cannot cap memory or processes/);
+    expect(pulls).toMatchObject([
+      { fromImage: expect.stringMatching(/^docker.io\/libercoders\//), tag: 'latest', platform: 'linux/amd64' },
+    ]);
+  });
+});
