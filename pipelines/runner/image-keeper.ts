@@ -1,4 +1,5 @@
 import path from 'node:path';
+import pLimit from 'p-limit';
 import { z } from 'zod';
 import type { ImageStore } from '../../featurebench/sandbox/sandbox.js';
 import { messageOf } from '../../featurebench/user-error.js';
@@ -19,7 +20,8 @@ export interface ImageKeeper {
 export async function imageKeeper(run: Run, store: ImageStore | undefined): Promise<ImageKeeper> {
   const file = path.join(run.dir, 'pulled_images.json');
   const pulled = new Set((await readJson(file, pulledSchema))?.images);
-  const save = () => writeJson(file, { images: [...pulled] });
+  const inTurn = pLimit(1);
+  const save = () => inTurn(() => writeJson(file, { images: [...pulled] }));
   const pending = new Map<string, Promise<void>>();
 
   async function fetchImage(image: string): Promise<void> {

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
-import { mkdir, readdir, readFile, rm } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import type { z } from 'zod';
 import { checked } from '../../featurebench/input-files.js';
 import { codeOf, messageOf, UserError } from '../../featurebench/user-error.js';
@@ -12,7 +11,7 @@ export const FORMAT_VERSION = 1;
 /** An id as one file name that stays in its directory. Ordinary ids are left as they are. */
 export function fileName(id: string, maxLength = 120): string {
   const escaped = (character: string) => Buffer.from(character).toString('hex').toUpperCase().replace(/../g, '%$&');
-  const name = id.replace(/^\.|[^\w.@+=,[\]-]/gu, escaped);
+  const name = id.replace(/^\.|[^\w.:@+=,[\]-]/gu, escaped);
   return name.length <= maxLength ? name : `${name.slice(0, maxLength - 17)}~${digest(id)}`;
 }
 
@@ -30,12 +29,17 @@ export class CannotWrite extends UserError {
   }
 }
 
-/** The file appears whole or not at all. */
-export async function writeText(file: string, text: string): Promise<void> {
+let writes = 0;
+
+/** The file appears whole or not at all. The write-file-atomic package would take a short write on a full disk for a whole one. */
+export async function writeText(file: string, text: string | Iterable<string>): Promise<void> {
+  const temporary = `${file}.${++writes}`;
   try {
     await mkdir(path.dirname(file), { recursive: true });
-    await writeFileAtomic(file, text);
+    await writeFile(temporary, text, { flush: true });
+    await rename(temporary, file);
   } catch (error) {
+    await rm(temporary, { force: true }).catch(() => {});
     throw new CannotWrite(file, error);
   }
 }
@@ -45,7 +49,10 @@ export function writeJson(file: string, value: unknown): Promise<void> {
 }
 
 export function writeJsonLines(file: string, values: unknown[]): Promise<void> {
-  return writeText(file, values.map((value) => `${JSON.stringify(value)}\n`).join(''));
+  function* lines() {
+    for (const value of values) yield `${JSON.stringify(value)}\n`;
+  }
+  return writeText(file, lines());
 }
 
 /** Removes the temporary files of writes that a kill cut short. */

@@ -53,11 +53,11 @@ for (const kind of ISOLATED) {
 
     test('an arm finds no answer left behind', async () => {
       const search = `import subprocess
-found = subprocess.run("grep -rlaE 'GOLD_''ONLY|ANS''WER' /testbed /tmp /root/my_repo", shell=True, capture_output=True)
+found = subprocess.run("grep -rlaE 'GOLD_''ONLY|LEFT_''BEHIND' /testbed /tmp /root/my_repo", shell=True, capture_output=True)
 print(found.stdout.decode(), end="")`;
       const marked = {
-        'data/repo/.git/packed': 'ANSWER',
-        'data/repo/src/calc/__pycache__/core.old.pyc': 'ANSWER',
+        'data/repo/.git/packed': 'LEFT_BEHIND',
+        'data/repo/src/calc/__pycache__/core.old.pyc': 'LEFT_BEHIND',
         'data/repo/build/lib/calc/core.py': SOURCE,
       };
       const run = await evaluate(withHarness(harness('pass', { top: search }), marked), [...kind.flags, ...ONE]);

@@ -109,6 +109,8 @@ describe('a subset', () => {
   test.each([
     '# note\n# instance_id\tspec_id\na.1\tS1\nb\tS2\n',
     '\uFEFFinstance_id,spec_id\r\n"a.1","S1"\r\n,\r\nb,S2',
+    'note,spec_id,instance_id\rhard one,S1,a.1\r,S2,b\r',
+    '# each line: spec and instance\na.1 S1\nb S2',
     'Instance ID;Spec ID\na.1;S1  # why\nb S2\na.1 S1\n',
   ])('reads %j', async (text) => {
     expect(await readSubset(file('s.tsv', text))).toEqual([
