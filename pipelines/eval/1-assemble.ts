@@ -7,6 +7,7 @@ import { UserError } from '../../featurebench/user-error.js';
 import { writeJsonLines } from '../runner/run-files.js';
 import type { TaskGroup } from '../tasks/task.js';
 import { readTaskFile } from '../tasks/task-file.js';
+import { withoutCode } from './jobs.js';
 import { type EvalInstance, instanceSchema, TASKS_FILE } from './results.js';
 import type { Settings } from './settings/settings.js';
 
@@ -45,11 +46,12 @@ export function saveInstances(runDir: string, instances: EvalInstance[]): Promis
 }
 
 /** What an earlier stage 1 wrote. */
-export async function loadInstances(runDir: string): Promise<EvalInstance[]> {
+export async function loadInstances(runDir: string, need: { code: boolean }): Promise<EvalInstance[]> {
   const file = path.join(runDir, TASKS_FILE);
   if (!existsSync(file)) throw new UserError(`${file} is missing.`, 'Stage 1 writes it: add 1 to --stages.');
   const instances: EvalInstance[] = [];
-  for await (const { record } of readRecords(file, 'assembled tasks', instanceSchema)) instances.push(record);
+  for await (const { record } of readRecords(file, 'assembled tasks', instanceSchema))
+    instances.push(need.code ? record : withoutCode(record));
   return instances;
 }
 

@@ -2,16 +2,18 @@ import path from 'node:path';
 import type { Ledger } from '../../featurebench/llm/ledger.js';
 import { fileName, readJson, writeJson, writeJsonLines } from '../runner/run-files.js';
 import { changedInputs } from '../runner/unit.js';
-import { repositoryPath } from '../tasks/task.js';
 import { costOf } from './agent/cost.js';
 import { agentFile, armsOf, baselineKey, type Job, jobIdentity, jobKey } from './jobs.js';
-import { groupBy } from './metrics/arithmetic.js';
+import { type Group, groupBy } from './metrics/arithmetic.js';
+import { FeatureUnion } from './metrics/feature-coverage.js';
+import { taskCoverage } from './metrics/scope-coverage.js';
 import {
   type AgentResult,
   type ArmResult,
   agentResultSchema,
   armResultSchema,
   type Cost,
+  type Coverage,
   fired,
   harnessIn,
   type Kind,
@@ -28,7 +30,9 @@ export interface Gap {
   reason: string;
 }
 
-export type ScoredArm = Omit<ArmResult, 'proof_output'>;
+export type ScoredArm = Omit<ArmResult, 'proof_output' | 'coverage'> & {
+  coverage?: Pick<Coverage, 'mutant_lines' | 'extended_scope'>;
+};
 
 /** One job with all that the run directory says of it. */
 export interface Scored extends Job {
@@ -39,6 +43,10 @@ export interface Scored extends Job {
   cost: Cost;
   /** Gold, the violating implementation and the alternatives: all that the paper's figures rest on. */
   arms: ScoredArm[];
+  /** Of its scope, on the reference state. */
+  scopeCoverage: ReturnType<typeof taskCoverage>;
+  /** Shared by the jobs of one baseline and instance. */
+  feature: Record<'gold' | 'mutant', FeatureUnion>;
   decoy: ScoredArm | undefined;
   /** The kind of each of `arms`, and then of its reruns. */
   kindsByArm: Record<string, Kind[]>;
@@ -72,11 +80,24 @@ export function outcomeOf(specId: string, hasHarness: boolean, gold?: ScoredArm,
 /** Stage 4: gathers every selected job's results. One with none still counts, and is listed as a gap. */
 export async function analyse(runDir: string, jobs: Job[], settings: Settings, ledger: Ledger): Promise<Scored[]> {
   const scored: Scored[] = [];
-  for (const job of jobs) scored.push(await analyseJob(runDir, job, settings, ledger));
+  for (const group of byBaselineAndInstance(jobs)) {
+    const gold = group[0].instance.gold_patch_functions;
+    const feature = { gold: new FeatureUnion(gold), mutant: new FeatureUnion(gold) };
+    for (const job of group) scored.push(await analyseJob(runDir, { ...job, feature }, settings, ledger));
+  }
   return scored;
 }
 
-async function analyseJob(runDir: string, job: Job, settings: Settings, ledger: Ledger): Promise<Scored> {
+function byBaselineAndInstance<T extends Job>(jobs: T[]): Iterable<Group<T>> {
+  return groupBy(jobs, (job) => `${baselineKey(job.baseline)}\n${job.instance.instance_id}`).values();
+}
+
+async function analyseJob(
+  runDir: string,
+  job: Job & Pick<Scored, 'feature'>,
+  settings: Settings,
+  ledger: Ledger,
+): Promise<Scored> {
   const key = jobKey(job);
   const gaps: Gap[] = [];
   const agent = await readJson(path.join(runDir, agentFile(job)), agentResultSchema);
@@ -87,6 +108,7 @@ async function analyseJob(runDir: string, job: Job, settings: Settings, ledger: 
   const arms: ScoredArm[] = [];
   const kindsByArm: Scored['kindsByArm'] = {};
   let decoy: ScoredArm | undefined;
+  let scopeCoverage: Scored['scopeCoverage'];
   const planned = harness ? armsOf(job, harness, settings) : [];
   const results = await Promise.all(planned.map(({ file }) => readJson(path.join(runDir, file), armResultSchema)));
   for (const [index, { file, inputs, name, rerun }] of planned.entries()) {
@@ -96,9 +118,12 @@ async function analyseJob(runDir: string, job: Job, settings: Settings, ledger: 
     const reason = result ? (stale ?? armFailure(result)) : NOT_RUN;
     if (reason) gaps.push({ task: key, stage: 3, file, reason });
     if (!result || stale) continue;
-    if (name === 'decoy') decoy = essentials(job, result);
-    else if (rerun === 0) arms.push(essentials(job, result));
+    if (name === 'decoy') decoy = essentials(result);
+    else if (rerun === 0) arms.push(essentials(result));
     if (name !== 'decoy' && !reason) kindsByArm[name] = [...(kindsByArm[name] ?? []), result.kind];
+    if (rerun > 0 || !result.coverage) continue;
+    if (name === 'gold' || name === 'mutant') job.feature[name].add(result.coverage.files);
+    if (name === settings.stage2_reference_state) scopeCoverage = taskCoverage(result.coverage);
   }
 
   const arm = (state: ArmResult['target_state']) => arms.find(({ target_state }) => target_state === state);
@@ -117,6 +142,7 @@ async function analyseJob(runDir: string, job: Job, settings: Settings, ledger: 
     submitted: agent?.certificates[job.specId] !== undefined,
     cost: agent && calls.length === 0 ? agent.cost : { ...costOf(calls, job.baseline), ...steps },
     arms,
+    scopeCoverage,
     decoy,
     kindsByArm,
     outcome: outcomeOf(job.specId, harness !== undefined, arm('gold'), arm('mutant')),
@@ -135,20 +161,16 @@ function armFailure({ infra_failure, inputs, error }: ArmResult): string | undef
   return infra_failure ?? (!inputs && error && !staticRejection.test(error) ? error : undefined);
 }
 
-/** Drops what no report reads, so that a large run fits in memory. SpecGuardBench's arms cover whole repositories. */
-function essentials({ instance }: Job, { proof_output, message, coverage, ...arm }: ArmResult): ScoredArm {
-  if (!coverage) return arm;
-  const { files, scoped_function_all, ...rest } = coverage;
-  const measured = [...instance.gold_patch_functions, ...(rest.extended_scope ?? []), rest.scoped_function];
-  const needed = new Set(arm.target_state === 'control' ? [] : measured.map((entry) => entry?.file));
-  const kept = Object.entries(files).map(([name, file]) => [repositoryPath(name), file] as const);
-  return { ...arm, coverage: { ...rest, files: Object.fromEntries(kept.filter(([name]) => needed.has(name))) } };
+/** Drops what no report reads, so that a large run fits in memory. */
+function essentials({ proof_output, message, inputs, cases, coverage, ...arm }: ArmResult): ScoredArm {
+  const mutant_lines = coverage?.mutant_lines && { hit_rate: coverage.mutant_lines.hit_rate };
+  return { ...arm, coverage: coverage && { mutant_lines, extended_scope: coverage.extended_scope } };
 }
 
 /** Writes one line and one file for each instance and baseline. They list the tasks outside the subset too. */
 export async function writeDifferential(runDir: string, scored: Scored[]): Promise<number> {
   const lines: unknown[] = [];
-  for (const group of groupBy(scored, (job) => `${baselineKey(job.baseline)}\n${job.instance.instance_id}`).values()) {
+  for (const group of byBaselineAndInstance(scored)) {
     const [{ instance, baseline }] = group;
     const outcomes = new Map(group.map(({ specId, outcome }) => [specId, outcome]));
     const specIds = instance.surviving_specs.map(({ spec }) => spec.spec_id);

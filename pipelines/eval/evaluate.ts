@@ -42,9 +42,10 @@ async function prepare(plan: Plan, runDir: string | undefined) {
   const { settings, stages } = plan;
   const warnings: string[] = [];
   const warn = (message: string) => void warnings.push(message);
-  const instances = runDir && !stages.has(1) ? await loadInstances(runDir) : await assemble(settings, warn);
-  const jobs = selectJobs(instances, plan.baselines, settings);
   const runsCode = stages.has(2) || stages.has(3);
+  const instances =
+    runDir && !stages.has(1) ? await loadInstances(runDir, { code: runsCode }) : await assemble(settings, warn);
+  const jobs = selectJobs(instances, plan.baselines, settings);
   const paid = runsCode || stages.has(1) ? await reviewPaidWork(runDir, plan, jobs) : { pending: [], replaced: [] };
   if (runsCode) await checkBaselines(plan, jobs, paid.pending, warn);
   const createBackend = runsCode && !plan.flags.dryRun ? await chooseSandbox(plan, jobs) : undefined;

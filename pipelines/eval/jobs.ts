@@ -72,6 +72,15 @@ export function goldDigest(instance: EvalInstance): string {
   return value;
 }
 
+/** Less the patches and witnesses, which are most of its size. Stages 4 and 5 need only gold's digest. */
+export function withoutCode(instance: EvalInstance): EvalInstance {
+  const noWitness = { witness_script: '', witness_factory: '', witness_observer: '', case_contract: '' };
+  const surviving_specs = instance.surviving_specs.map((task) => ({ ...task, ...noWitness }));
+  const light = { ...instance, surviving_specs, mask_patch: '', gold_patch: '', test_patch: '' };
+  goldDigests.set(light, goldDigest(instance));
+  return light;
+}
+
 /** The task itself, then its alternatives: those whose violating implementations a job's arms run on. */
 export function armSources({ task, instance }: Job, settings: Settings): Task[] {
   return [task, ...alternativesFor(task, instance, settings.control_arm_k)];

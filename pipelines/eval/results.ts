@@ -61,10 +61,14 @@ export const kindSchema = z.enum([
   'timeout',
 ]);
 
-const arcsSchema = z.array(z.tuple([z.number(), z.number()])).default([]);
+// These lists are most of a run's bytes, and a schema for each of their items doubles the time to read it.
+const listOf = <T>(isItem: (item: unknown) => boolean) =>
+  z.custom<T[]>((value) => Array.isArray(value) && value.every(isItem), 'expected a list of line numbers');
+const linesSchema = listOf<number>(Number.isInteger);
+const arcsSchema = listOf<[number, number]>((arc) => Array.isArray(arc) && arc.every(Number.isInteger)).default([]);
 const functionCoverageSchema = z.object({
-  executed_lines: z.array(z.number()),
-  missing_lines: z.array(z.number()),
+  executed_lines: linesSchema,
+  missing_lines: linesSchema,
   executed_branches: arcsSchema,
   missing_branches: arcsSchema,
 });

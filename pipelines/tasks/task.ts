@@ -8,7 +8,7 @@ const optionalText = z
   .transform((text) => text ?? '');
 
 /** Paths in task files are relative to the repository, or absolute as inside a container. */
-export function repositoryPath(file: string): string {
+function repositoryPath(file: string): string {
   return file.replace(/^\/testbed\//, '').replace(/^(\.?\/)+/, '');
 }
 

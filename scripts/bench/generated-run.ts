@@ -84,7 +84,7 @@ export async function writeResults(runDir: string): Promise<void> {
   };
   const code = 'pass\n'.repeat(1000);
   const output = 'output '.repeat(10_000);
-  for (const job of selectJobs(await loadInstances(runDir), settings.baselines, settings)) {
+  for (const job of selectJobs(await loadInstances(runDir, { code: false }), settings.baselines, settings)) {
     write(agentFile(job), {
       ...{
         ...jobIdentity(job),

@@ -3,9 +3,15 @@ import { readFileSync } from 'node:fs';
 import { evaluate } from '../../pipelines/eval/evaluate.js';
 import { secondsFor } from './timing.js';
 
+function parseLines(bytes: Buffer): void {
+  for (let start = 0, end = bytes.indexOf(10); end >= 0; start = end + 1, end = bytes.indexOf(10, start)) {
+    JSON.parse(bytes.toString('utf8', start, end));
+  }
+}
+
 const { parse, flags } = JSON.parse(process.argv[2] ?? '{}');
 const seconds = await secondsFor(async () => {
-  if (parse) for (const line of readFileSync(parse, 'utf8').split('\n').filter(Boolean)) JSON.parse(line);
+  if (parse) parseLines(readFileSync(parse));
   else if (!(await evaluate(flags))) throw new Error('The run is incomplete.');
 });
 process.send?.({ seconds, peakMb: process.resourceUsage().maxRSS / 1024 });

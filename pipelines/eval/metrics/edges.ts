@@ -7,10 +7,11 @@ export type FunctionMeasures = Record<'edges' | 'branches' | 'lines', { covered:
 
 /** Finds a function by its exact name, else as the only one whose dotted name ends in it. */
 function findFunction(files: Coverage['files'], { file, name }: FunctionName): FunctionCoverage | undefined {
-  const functions = Object.entries(files[file]?.functions ?? {});
-  const exact = functions.find(([candidate]) => candidate === name);
-  const nested = functions.filter(([candidate]) => candidate.endsWith(`.${name}`));
-  return (exact ?? (nested.length === 1 ? nested[0] : undefined))?.[1];
+  // SpecGuardBench's results may name a file as its container did.
+  const functions = (files[file] ?? files[`/testbed/${file}`])?.functions ?? {};
+  if (Object.hasOwn(functions, name)) return functions[name];
+  const nested = Object.entries(functions).filter(([candidate]) => candidate.endsWith(`.${name}`));
+  return nested.length === 1 ? nested[0]?.[1] : undefined;
 }
 
 /**
@@ -23,7 +24,7 @@ export function measureFunction(files: Coverage['files'], name: FunctionName): F
   const ran = new Set(found.executed_lines);
   const statements = [...ran, ...found.missing_lines].sort((a, b) => a - b);
   const branches = {
-    covered: found.executed_branches.map(String),
+    covered: found.executed_branches.map(([from, to]) => `${from},${to}`),
     total: found.executed_branches.length + found.missing_branches.length,
   };
   const chain = statements.flatMap((line, index) => {

@@ -1,16 +1,58 @@
 import { type FunctionName, functionKey } from '../../tasks/task.js';
 import type { Scored } from '../4-analyse.js';
 import type { Coverage } from '../results.js';
-import { count, type Group, groupBy, known, mean, percent, sum } from './arithmetic.js';
+import { type Group, groupBy, known, mean, percent, sum } from './arithmetic.js';
 import { type FunctionMeasures, measureFunction } from './edges.js';
+
+const MEASURES = ['edges', 'branches', 'lines'] as const;
+
+type FunctionUnion = Record<keyof FunctionMeasures, { covered: Set<string>; total: number }> & { runs: number };
+
+/**
+ * What some arms cover between them of an instance's gold functions. Arms are added as they are read, so that their
+ * coverage need not be kept. Items are united by line number, as in the paper, even across violating implementations.
+ */
+export class FeatureUnion {
+  arms = 0;
+  readonly functions: FunctionUnion[];
+
+  constructor(private readonly gold: FunctionName[]) {
+    const none = () => ({ covered: new Set<string>(), total: 0 });
+    this.functions = gold.map(() => ({ edges: none(), branches: none(), lines: none(), runs: 0 }));
+  }
+
+  add(files: Coverage['files']): void {
+    this.arms += 1;
+    for (const [index, name] of this.gold.entries()) {
+      const measured = measureFunction(files, name);
+      if (measured) this.unite(index, measured, measured.lines.covered.length > 0 ? 1 : 0);
+    }
+  }
+
+  merge(other: FeatureUnion): this {
+    this.arms += other.arms;
+    for (const [index, union] of other.functions.entries()) this.unite(index, union, union.runs);
+    return this;
+  }
+
+  private unite(index: number, more: FunctionMeasures | FunctionUnion, runs: number): void {
+    const union = this.functions[index];
+    if (!union) return;
+    union.runs += runs;
+    for (const measure of MEASURES) {
+      for (const item of more[measure].covered) union[measure].covered.add(item);
+      union[measure].total = Math.max(union[measure].total, more[measure].total);
+    }
+  }
+}
 
 /** `metric_D` for one instance: how much of all its gold functions its harnesses cover between them. */
 export function featureCoverageOf(jobs: Group<Scored>) {
   const gold = jobs[0].instance.gold_patch_functions;
   const on = (state: 'gold' | 'mutant') => {
-    const arms = jobs.flatMap((job) => job.arms.filter((arm) => arm.target_state === state));
-    const runs = arms.flatMap((arm) => arm.coverage ?? []);
-    return runs.length > 0 ? united(gold, runs) : null;
+    const unions = [...new Set(jobs.map((job) => job.feature[state]))];
+    const all = unions.reduce((merged, union) => merged.merge(union), new FeatureUnion(gold));
+    return all.arms > 0 ? describe(gold, all) : null;
   };
   return { n_gold_functions: gold.length, gold: on('gold'), mutant: on('mutant') };
 }
@@ -29,9 +71,17 @@ export function featureCoverageMeans(jobs: Scored[], reference: 'gold' | 'mutant
   };
 }
 
-function united(functions: FunctionName[], runs: Coverage[]) {
-  const each = functions.map((name) => [functionKey(name), unitedFunction(name, runs)] as const);
-  const total = (key: keyof ReturnType<typeof unitedFunction>) => sum(each.map(([, counts]) => counts[key]));
+function describe(gold: FunctionName[], { functions }: FeatureUnion) {
+  const each = functions.map(({ edges, branches, lines, runs }) => ({
+    covered_edges: edges.covered.size,
+    total_edges: edges.total,
+    covered_branches: branches.covered.size,
+    total_branches: branches.total,
+    covered_lines: lines.covered.size,
+    total_lines: lines.total,
+    trials_with_data: runs,
+  }));
+  const total = (key: keyof (typeof each)[number]) => sum(each.map((counts) => counts[key]));
   return {
     edge_coverage_pct: percent(total('covered_edges'), total('total_edges')),
     branch_coverage_pct: percent(total('covered_branches'), total('total_branches')),
@@ -42,22 +92,6 @@ function united(functions: FunctionName[], runs: Coverage[]) {
     total_branches: total('total_branches'),
     covered_lines: total('covered_lines'),
     total_lines: total('total_lines'),
-    per_function: Object.fromEntries(each),
-  };
-}
-
-/** Items are united by line number, as in the paper, although violating implementations may number lines apart. */
-function unitedFunction(name: FunctionName, runs: Coverage[]) {
-  const measured = runs.flatMap(({ files }) => measureFunction(files, name) ?? []);
-  const covered = (measure: keyof FunctionMeasures) => new Set(measured.flatMap((run) => run[measure].covered)).size;
-  const total = (measure: keyof FunctionMeasures) => Math.max(0, ...measured.map((run) => run[measure].total));
-  return {
-    covered_edges: covered('edges'),
-    total_edges: total('edges'),
-    covered_branches: covered('branches'),
-    total_branches: total('branches'),
-    covered_lines: covered('lines'),
-    total_lines: total('lines'),
-    trials_with_data: count(measured, (run) => run.lines.covered.length > 0),
+    per_function: Object.fromEntries(gold.map((name, index) => [functionKey(name), each[index]])),
   };
 }

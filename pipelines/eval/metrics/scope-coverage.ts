@@ -7,9 +7,8 @@ const BINS = 10;
 
 /** `metric_A`, the headline edge coverage: each task's scope, on the state that its agent was shown. */
 export function scopeCoverage(jobs: Scored[], reference: 'gold' | 'mutant') {
-  const tasks = jobs.flatMap(({ key, arms }) =>
-    arms.filter((arm) => arm.target_state === reference).map((arm) => ({ key, value: taskCoverage(arm.coverage) })),
-  );
+  const measured = jobs.filter(({ arms }) => arms.some((arm) => arm.target_state === reference));
+  const tasks = measured.map(({ key, scopeCoverage }) => ({ key, value: scopeCoverage }));
   const values = tasks.flatMap(({ value }) => value ?? []);
   return {
     reference_state: reference,
@@ -25,7 +24,7 @@ export function scopeCoverage(jobs: Scored[], reference: 'gold' | 'mutant') {
   };
 }
 
-function taskCoverage(coverage: Coverage | undefined) {
+export function taskCoverage(coverage: Coverage | undefined) {
   const first = coverage?.scoped_function;
   const scope = coverage?.extended_scope?.length
     ? coverage.extended_scope

@@ -164,6 +164,10 @@ test('the worked example', async () => {
   });
   expect(readJson(dir, 'eval_reports/per_baseline.json').codex_m.detection_rate).toBe(0.5);
   const { per_spec } = readJson(dir, 'eval_reports/per_instance.json').i__codex_m;
+  expect(readJson(dir, 'eval_reports/per_instance.json').i__codex_m.metric_D.gold.per_function).toMatchObject({
+    'm.py::f': { covered_edges: 20, total_edges: 20, covered_lines: 1, total_lines: 2, trials_with_data: 6 },
+    'm.py::g': { total_edges: 0, trials_with_data: 0 },
+  });
   expect(per_spec.S6).toMatchObject({ cert_broken: true, gold_firing: null, missed: null, valid_cert: null });
   expect(per_spec.S8).toMatchObject({ cert_broken: false, missed: true, valid_cert: false });
   expect(readJson(dir, 'differential/codex_m/i.json').per_spec).toEqual(per_spec);
