@@ -18,7 +18,8 @@ IDLE = b'"unchanged".isalpha()'
 
 
 def first_line(node: ast.stmt) -> int:
-    return min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", []))])
+    decorators: list[ast.expr] = getattr(node, "decorator_list", [])
+    return min([node.lineno, *(decorator.lineno for decorator in decorators)])
 
 
 def touches(node: ast.stmt, lines: list[int]) -> bool:
