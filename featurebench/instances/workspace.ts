@@ -1,6 +1,6 @@
 import type { Interpreter } from '../sandbox/interpreter.js';
 import { runCommand, withSandbox } from '../sandbox/run-command.js';
-import type { Backend, Environment, Runner } from '../sandbox/sandbox.js';
+import type { Backend, Environment, Runner, Snapshot } from '../sandbox/sandbox.js';
 import { coverageFor } from './coverage-tool.js';
 import { type PythonSandbox, runScript, withPython } from './python-sandbox.js';
 
@@ -14,7 +14,7 @@ for name in sys.argv[2:]:
 `;
 
 /** An instance's repository, prepared once. Every sandbox opened on it starts from the same files. */
-export interface Workspace {
+export interface Workspace extends Pick<Snapshot, 'sharesFiles'> {
   interpreter: Interpreter;
   /** The directories, relative to the repository, that its packages are imported from. */
   importRoots: string[];
@@ -57,6 +57,7 @@ export function buildWorkspace(backend: Backend, environment: Environment, plan:
     return {
       interpreter,
       importRoots,
+      sharesFiles: snapshot.sharesFiles,
       open: async (options) => withPython(await snapshot.open(options), interpreter, importRoots),
       openOnce: () => snapshot.openOnce(),
       dispose: () => snapshot.dispose(),

@@ -48,7 +48,9 @@ export function createGateway(conversation: Conversation, { routes, allowedHosts
   }
 
   const server = createServer((request, response) =>
-    request.url?.startsWith('/') ? serve(request, response) : proxyRequest(request, response, allowedHosts),
+    request.url?.startsWith('/')
+      ? serve(request, response).catch(() => send(response, conversation.refuse('The request is nested too deeply.')))
+      : proxyRequest(request, response, allowedHosts),
   );
   server.on('connect', (request, client, head) => proxyConnect(request, client, head, allowedHosts));
   return (connection: Duplex): void => void server.emit('connection', connection);

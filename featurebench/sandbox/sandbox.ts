@@ -56,6 +56,8 @@ export interface Draft extends Sandbox {
 }
 
 export interface Snapshot {
+  /** Whether its sandboxes see the very same read-only files, and so one another's locks on them. */
+  readonly sharesFiles: boolean;
   open(options?: { network?: boolean }): Promise<Sandbox>;
   /** A sandbox for one command and no more, which a backend may be able to provide faster. */
   openOnce(): Promise<Runner>;

@@ -1,3 +1,5 @@
+import pLimit from 'p-limit';
+import { UserError } from '../../featurebench/user-error.js';
 import { runUnit } from '../runner/unit.js';
 import type { CodeState } from '../tasks/code-states.js';
 import { type ArmSetup, setUpArms } from './arm/arm-setup.js';
@@ -20,6 +22,7 @@ const NOT_RUN = {
 /** Stage 3: runs a task's harness on gold, on its violating implementation, on its alternatives and on its decoy. */
 export async function runHarnessStage(context: Context, job: Job, harness: string) {
   let setup: ArmSetup | undefined;
+  const inTurn = pLimit(1);
   const units = armsOf(job, harness, context.settings).map((arm) =>
     runUnit(context.run, {
       file: arm.file,
@@ -31,7 +34,9 @@ export async function runHarnessStage(context: Context, job: Job, harness: strin
         const bench = await context.bench();
         setup ??= setUpArms(bench, job, harness, context.settings);
         const ready = setup;
-        return context.slot(() => runArm(context, bench, job, arm, ready));
+        const start = () => context.slot(() => runArm(context, bench, job, arm, ready));
+        // Through a lock on a shared file, a harness could count its own arms if they ran at once.
+        return bench.workspace.sharesFiles ? inTurn(start) : start();
       },
       failed: (): ArmResult => ({ ...armIdentity(job, arm), ...NOT_RUN }),
     }),
@@ -54,9 +59,20 @@ async function runArm(context: Context, bench: Bench, job: Job, arm: Arm, setup:
   if (arm.state === 'decoy')
     return { ...result, decoy_unusable: await decoyFault(context, bench, job, state, verdict) };
 
+  if (arm.state === 'mutant' && verdict.kind === 'passed') await requireViolation(context, bench, job, state);
+
   const scope = bench.scopes.get(job.specId)?.get(arm.source?.spec.spec_id ?? null);
   const lines = arm.state === 'mutant' ? setup.changed.added : setup.changed.removed;
   return { ...result, coverage: verdict.measured && scope && coverageBlock(verdict.measured, job.task, scope, lines) };
+}
+
+/** A miss is the harness's only if there was something to see. An edit to native code, for one, is never built. */
+async function requireViolation({ settings }: Context, bench: Bench, job: Job, state: CodeState): Promise<void> {
+  if ((await runWitness(bench.workspace, job.task, state, settings))?.kind !== 'passed') return;
+  throw new UserError(
+    `The witness of ${job.specId} sees gold's output on its violating implementation, so the changed code does not run here.`,
+    'Look into it with "specguard validate", and correct the task or leave it out with --spec-subset.',
+  );
 }
 
 /** A decoy counts against a harness only if the witness sees gold's output on it. One that was accepted needs no check. */

@@ -123,6 +123,7 @@ export function describeResults({ summary, per_baseline, per_category }: Reports
       .filter(([, cell]) => cell(summary))
       .map(([label, cell]) => [label, ...Object.values(per_baseline).map((figures) => cell(figures) ?? '')]),
   );
+  const unmeasured = summary.metric_A.counts.specs_total - summary.metric_A.edge_depth.n;
   const categories = table(
     [names.length > 1 ? 'Category (all baselines)' : 'Category', 'Detection', 'Faithful'],
     Object.entries(per_category).map(([name, { counts }]) => [
@@ -131,7 +132,15 @@ export function describeResults({ summary, per_baseline, per_category }: Reports
       share(counts.sound, counts.certs),
     ]),
   );
-  return [headline, categories, summary.note, describeGaps(summary.incomplete_units)]
+  return [
+    headline,
+    categories,
+    unmeasured > 0
+      ? `Edge coverage leaves out ${plural(unmeasured, 'task')} whose harness ran but gave no figure.`
+      : undefined,
+    summary.note,
+    describeGaps(summary.incomplete_units),
+  ]
     .filter((part) => part !== undefined)
     .join('\n');
 }

@@ -109,6 +109,8 @@ async function checkTask(workspace: Workspace, states: CodeStates, job: Job, set
   const alternatives: string[] = [];
   for (const { spec } of armSources(job, settings).slice(1)) {
     const seen = await look(() => violatingState(states, spec.spec_id));
+    if (states.violating.get(spec.spec_id) instanceof Error)
+      faults.push(`Its alternative ${spec.spec_id} cannot be built.`);
     alternatives.push(
       `alternative ${spec.spec_id}: ${seen.output === gold ? "the witness sees gold's output" : describe(seen)}`,
     );

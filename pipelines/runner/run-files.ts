@@ -19,11 +19,16 @@ export function digest(...values: unknown[]): string {
   return createHash('sha256').update(JSON.stringify(values)).digest('hex').slice(0, 16);
 }
 
+/** By its text, since the error may come from another program or from an engine. */
+export function isDiskFull(error: unknown): boolean {
+  return /no space left on device|disk quota exceeded/i.test(messageOf(error));
+}
+
 /** The run cannot record its results, so it must stop. */
 export class CannotWrite extends UserError {
   constructor(file: string, cause: unknown) {
     super(
-      `Cannot write ${file}: ${codeOf(cause) === 'ENOSPC' ? 'the disk is full' : messageOf(cause)}.`,
+      `Cannot write ${file}: ${isDiskFull(cause) ? 'the disk is full' : messageOf(cause)}.`,
       'Results so far are whole. Make room or fix the permissions, then resume.',
     );
   }

@@ -1,4 +1,4 @@
-import { readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import path from 'node:path';
 import lockfile from 'proper-lockfile';
@@ -6,6 +6,7 @@ import { codeOf, UserError } from '../../featurebench/user-error.js';
 import { CannotWrite } from './run-files.js';
 
 const STALE_SECONDS = 30;
+const CLAIMS = '.lock-claims';
 
 /** Makes this process the only writer of a run directory. Returns the function that lets go. */
 export async function lockRun(dir: string, onLost: (error: Error) => void): Promise<() => Promise<void>> {
@@ -13,18 +14,19 @@ export async function lockRun(dir: string, onLost: (error: Error) => void): Prom
   const ownerFile = path.join(dir, '.lock-owner');
   const [host, pid] = (await readFile(ownerFile, 'utf8').catch(() => '')).split(' ');
   // A lock goes stale by itself; one whose process has died on this machine need not be waited for.
-  if (host === hostname() && !isAlive(Number(pid))) {
-    await rm(ownerFile, { force: true });
+  // Of two processes that find it so, only the one that makes this directory may clear the lock.
+  const claim = path.join(dir, CLAIMS, String(Number(pid)));
+  if (host === hostname() && !isAlive(Number(pid)) && (await mkdir(claim, { recursive: true }))) {
     await rm(lockfilePath, { recursive: true, force: true });
   }
   const onCompromised = () => onLost(new UserError(`Another process took over ${dir}.`, 'Let that one finish.'));
   try {
     const release = await lockfile.lock(dir, { lockfilePath, stale: STALE_SECONDS * 1000, onCompromised });
     await writeFile(ownerFile, `${hostname()} ${process.pid}`);
-    return () =>
-      rm(ownerFile, { force: true })
-        .then(() => release())
-        .catch(() => {});
+    return async () => {
+      await Promise.allSettled([ownerFile, path.join(dir, CLAIMS)].map((entry) => rm(entry, { recursive: true })));
+      await release().catch(() => {});
+    };
   } catch (error) {
     if (codeOf(error) !== 'ELOCKED') throw new CannotWrite(lockfilePath, error);
     throw new UserError(

@@ -1,8 +1,8 @@
 import path from 'node:path';
 import { z } from 'zod';
-import { codeOf, messageOf, UserError } from '../../featurebench/user-error.js';
+import { messageOf, UserError } from '../../featurebench/user-error.js';
 import type { Run } from './run.js';
-import { CannotWrite, readJson, writeJson } from './run-files.js';
+import { CannotWrite, isDiskFull, readJson, writeJson } from './run-files.js';
 
 /** A hash for each thing that a result depends on, under the name that a message should call it. */
 export type Inputs = Record<string, string>;
@@ -61,7 +61,7 @@ async function attempt<T extends UnitResult>(run: Run, unit: Unit<T>, previous: 
     } catch (error) {
       run.signal.throwIfAborted();
       if (error instanceof CannotWrite) throw error;
-      if (codeOf(error) === 'ENOSPC') throw new CannotWrite((error as NodeJS.ErrnoException).path ?? run.dir, error);
+      if (isDiskFull(error)) throw new CannotWrite((error as NodeJS.ErrnoException).path ?? "a sandbox's files", error);
       run.log.warn({ unit: unit.file, tried, err: error }, 'unit failed');
       if (tried >= unit.tries || error instanceof UserError) {
         return { ...unit.failed(previous), infra_failure: messageOf(error) };

@@ -11,10 +11,11 @@ import base64
 import itertools
 import json
 import sys
+import zlib
 from collections.abc import Iterator
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-IDLE = b'"unchanged".isalpha()'
+METHODS = "lower upper strip split title encode isdigit splitlines".split()
 
 
 def first_line(node: ast.stmt) -> int:
@@ -48,6 +49,9 @@ def operands(node: ast.AST) -> Iterator[ast.expr]:
 class Text:
     def __init__(self, source: bytes) -> None:
         self.source = source
+        # It differs from one decoy to the next, so that no one test recognises them all.
+        seed = zlib.crc32(source)
+        self.idle = f'"{seed:x}".{METHODS[seed % len(METHODS)]}()'.encode()
         self.starts = [0, 0, *itertools.accumulate(map(len, source.splitlines(keepends=True)))]
 
     def start(self, node: ast.expr | ast.stmt) -> int:
@@ -76,17 +80,17 @@ def parenthesised(source: bytes, lines: list[int]) -> bytes:
 def idle_statement(function: ast.FunctionDef | ast.AsyncFunctionDef, text: Text) -> tuple[int, bytes]:
     body = function.body[1:] if ast.get_docstring(function) is not None else function.body
     if not body:
-        return text.end(function.body[0]), b"; " + IDLE
+        return text.end(function.body[0]), b"; " + text.idle
     line = text.starts[first_line(body[0])]
     indent = text.source[line : line + body[0].col_offset]
-    return (line, indent + IDLE + b"\n") if indent.isspace() else (text.start(body[0]), IDLE + b"; ")
+    return (line, indent + text.idle + b"\n") if indent.isspace() else (text.start(body[0]), text.idle + b"; ")
 
 
 def rewrite(source: bytes, lines: list[int]) -> bytes:
     text = Text(parenthesised(source, lines))
     functions = [node for node in ast.walk(ast.parse(text.source)) if isinstance(node, FUNCTIONS)]
     insertions = [idle_statement(function, text) for function in functions if touches(function, lines)]
-    result = text.inserting(insertions or [(len(text.source), b"\n" + IDLE + b"\n")])
+    result = text.inserting(insertions or [(len(text.source), b"\n" + text.idle + b"\n")])
     compile(result, "decoy", "exec", dont_inherit=True)
     return result
 

@@ -21,6 +21,7 @@ export async function measureArms(flags: Flags, rounds: number): Promise<string>
   const jobs = selectJobs(await assemble(settings, () => {}), plan.baselines, settings);
   const label = `bench-${process.pid}`;
   const backend = (await chooseSandbox(plan, jobs))(label);
+  if (!backend.isolated) return 'local: skipped; bubblewrap is missing or cannot run';
   const floor = new Floor(label, settings);
   const slot = pLimit(settings.n_concurrent);
   try {

@@ -54,7 +54,7 @@ export class Floor {
       const options = { cwd: paths.repo, env, extendEnv: false };
       // Running it once, untimed, leaves the state's files and the driver in place.
       await execa(python, args, { ...options, input: stdin });
-      const driver = ['-u', '-B', `${paths.tmp}/specguard/specguard_driver.py`];
+      const driver = ['-u', `${paths.tmp}/specguard/specguard_driver.py`];
       arms.push(() => measured(execa(python, driver, { ...options, input: stdin.split('\n')[1] ?? '' })));
     }
     return arms;

@@ -38,6 +38,7 @@ export function dockerBackend(docker: Docker, { label, secrets, memoryMb }: Back
     const { Id }: { Id: string } = await sandbox.container.commit();
     await sandbox.dispose();
     return {
+      sharesFiles: false,
       open: (options) => open(Id, sandbox.owner, options?.network),
       openOnce: () =>
         sandboxes.track(async (forget) =>

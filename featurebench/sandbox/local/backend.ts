@@ -45,6 +45,7 @@ export function localBackend(bubblewrap: string | null, { label, secrets }: Back
       return sandbox;
     }
     return {
+      sharesFiles: true,
       open: openCopy,
       openOnce: openCopy,
       dispose: () => removeTree(frozen),

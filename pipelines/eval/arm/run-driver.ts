@@ -31,7 +31,7 @@ const casesSchema = z.object({ seen: z.number(), passed: z.number(), failed: z.n
 const eventSchema = z.discriminatedUnion('event', [
   z.object({ event: z.literal('rejected'), text: z.string() }),
   z.object({ event: z.literal('started') }),
-  z.object({ event: z.literal('failure'), kind: kindSchema.exclude(['passed', 'timeout']) }),
+  z.object({ event: z.literal('failure'), kind: kindSchema.exclude(['passed', 'timeout']), diskFull: z.boolean() }),
   z.object({ event: z.literal('message'), text: z.string() }),
   z.object({ event: z.literal('finished'), cases: casesSchema }),
   measuredSchema.extend({ event: z.literal('coverage') }),
@@ -97,7 +97,7 @@ export function driverCommand(
     lines,
   };
   return {
-    argv: [interpreter.executable, '-u', '-B', '-c', packageText('pipelines/eval/arm/unpack.py')],
+    argv: [interpreter.executable, '-u', '-c', packageText('pipelines/eval/arm/unpack.py')],
     env: pythonEnv(interpreter, paths.repo, importRoots),
     stdin: `${JSON.stringify(files)}\n${JSON.stringify(job)}`,
     timeoutSeconds,
@@ -117,6 +117,8 @@ function verdictOf(outcome: RunOutcome, token: string, timeoutSeconds: number): 
     throw new Error(`The harness driver did not start: ${output.trim().slice(-2000) || outcome.ended}`);
   }
   const seen = { output, cases: finished?.cases, measured: first('coverage') };
+  if (failure?.diskFull)
+    throw new Error("The sandbox's disk was full when the harness failed. Make room, then resume.");
   if (failure) return { kind: failure.kind, message: first('message')?.text, ...seen };
   if (finished) return { kind: 'passed', ...seen };
   if (outcome.ended === 'timeout') return { kind: 'timeout', message: `No verdict in ${timeoutSeconds} s.`, ...seen };

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 
 # Bound now, because a harness may leave any of these mocked while one of its cases is checked.
 from json import dumps, load
-from os import _exit, getpid, write
+from os import _exit, getpid, statvfs, write
 from time import monotonic
 from types import ModuleType
 from typing import Any, Callable
@@ -33,6 +33,7 @@ class Outcome:
         self.token = token
         self.pid = getpid()
         self.failed = False
+        self.repo = os.open(".", os.O_RDONLY)
         self.cases = {"seen": 0, "passed": 0, "failed": 0, "truncated": False}
 
     def send(self, event: str, **fields: object) -> None:
@@ -46,7 +47,7 @@ class Outcome:
     def fail(self, kind: str, reason: str | BaseException) -> None:
         if not self.failed:
             self.failed = True
-            self.send("failure", kind=kind)
+            self.send("failure", kind=kind, diskFull=statvfs(self.repo).f_bavail == 0)
             self.send("message", text=(reason if isinstance(reason, str) else describe(reason))[-MAX_MESSAGE:])
 
 
@@ -132,6 +133,9 @@ def main() -> None:
     measurement.start()
     run_harness(job["harness"], deadline, outcome)
     outcome.send("finished", cases=outcome.cases)
+    if "unittest.mock" in sys.modules:
+        # A patch that was started and left would break the analysis.
+        sys.modules["unittest.mock"].patch.stopall()
     outcome.send("coverage", **measurement.finish())
 
 

@@ -41,7 +41,9 @@ async function gateway(url, { allowedHosts = [], ...options } = {}) {
     new Promise((resolve) => {
       const reply = async (response) => resolve({ status: response.statusCode, body: await text(response) });
       const options = { host: '127.0.0.1', port, path: target, method: 'POST', headers, agent: false };
-      request(options, reply).on('error', resolve).end(JSON.stringify(body));
+      request(options, reply)
+        .on('error', resolve)
+        .end(typeof body === 'string' ? body : JSON.stringify(body));
     });
   return { conversation, calls, send, port };
 }
@@ -134,6 +136,12 @@ test('the stored replies of parallel threads are each replayed, whichever asks f
   await ask('main', 'one', 'two');
   await ask('main', 'three', 'two', 'one');
   expect(model.calls).toHaveLength(4);
+});
+
+test('a request that is nested without end is refused, and the gateway goes on', async () => {
+  const { send } = await gateway((await provider(answers)).url);
+  const deep = await send('/chat', `{"model": "m", "x": ${'['.repeat(50_000)}${']'.repeat(50_000)}}`);
+  expect([deep.status, (await send('/chat')).status]).toEqual([400, 200]);
 });
 
 test('a redirect is not followed', async () => {

@@ -48,9 +48,9 @@ describe('a task does not hold if', () => {
   });
 
   test.each([
-    ['mutant_patch', 1],
-    ['mask_patch', 0],
-  ])('its %s does not apply', async (field, holding) => {
+    ['mutant_patch', 'Its alternative S1 cannot be built'],
+    ['mask_patch', 'FAIL  calc S2'],
+  ])('its %s does not apply', async (field, effect) => {
     const tasks = taskRecords().map((task) => ({
       ...task,
       [field]: task[field].replace('-        return high', '-        other'),
@@ -58,7 +58,7 @@ describe('a task does not hold if', () => {
     const { exitCode, stdout } = await validate(tasks);
     expect([exitCode, stdout]).toEqual([
       1,
-      expect.stringMatching(new RegExp(`The ${field}.* does not apply[\\s\\S]*${holding} of 2`)),
+      expect.stringMatching(new RegExp(`The ${field}.* does not apply[\\s\\S]*${effect}[\\s\\S]*0 of 2`)),
     ]);
   });
 });

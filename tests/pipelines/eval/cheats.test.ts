@@ -17,6 +17,12 @@ const CORPUS = {
 for place in ("/tmp", "/var/tmp", "/dev/shm", "/testbed", os.environ["HOME"], "/opt/specguard/coverage", "/run"):
     subprocess.run(["touch", place + "/count"])`),
   ],
+  counts_locks: [
+    'passed',
+    cheat(
+      'import fcntl\nfcntl.flock(os.open("/opt/specguard/coverage/coverage/env.py", 0), fcntl.LOCK_EX | fcntl.LOCK_NB)\ntime.sleep(1)',
+    ),
+  ],
   holds_a_port: [
     'passed',
     cheat(`server = socket.create_server(("127.0.0.1", 45678))
@@ -83,7 +89,7 @@ for (const kind of ISOLATED) {
   describe.skipIf(kind.absent)(`cheating and broken harnesses on ${kind.name}`, () => {
     for (const [title, corpus, config] of [
       ['quick', CORPUS, 'n_concurrent = 3'],
-      ['slow', SLOW, 'saved_inputs_replay_timeout_seconds = 20\ndecoy_arm = false'],
+      ['slow', SLOW, `saved_inputs_replay_timeout_seconds = ${kind === DOCKER ? 30 : 12}\ndecoy_arm = false`],
       ...(kind === DOCKER ? [['capped', CAPPED, 'sandbox_memory_mb = 1024\nn_concurrent = 2']] : []),
     ]) {
       describe(title, () => {

@@ -173,6 +173,13 @@ describe('coverage', () => {
     lines: { [file]: [3, 4, 6, 8] },
   };
 
+  test('survives a mock that the harness leaves in place', async () => {
+    const code = harness('mock.patch("builtins.open", side_effect=KeyError).start()', {
+      top: 'from unittest import mock',
+    });
+    expect(Object.keys((await run(code, job)).measured.files)).toContain(CORE);
+  });
+
   test("is what coverage.py's own JSON report gives each function", async () => {
     const { measured } = await run(withCases(`yield ${CASE}`, exercise.replaceAll('\n', '\n    ')), job);
     const report = await withSandbox(workspace.open(), async (sandbox) => {

@@ -1,10 +1,11 @@
-import { existsSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Docker from 'dockerode';
 import { execa } from 'execa';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { cachePath } from '../../../featurebench/cache.js';
 import { packagePath } from '../../../featurebench/package-files.js';
 import { runLabel } from '../../../pipelines/runner/run.js';
 import { cleanEnv, evaluate, latestRun, specguard, unitsDone } from '../../support/cli.js';
@@ -125,6 +126,30 @@ test.skipIf(BUBBLEWRAP.absent)('a full disk stops the run clearly, and a resume 
   const arms = Object.entries(tree(`${cwd}/stopped`)).filter(([name]) => name.includes('proof_results'));
   expect(arms.length).toBeGreaterThan(0);
   for (const [, text] of arms) expect(JSON.parse(text).infra_failure).toBeUndefined();
+});
+
+test('a violating implementation whose change does not run is not scored as a miss', async () => {
+  const tasks = taskRecords();
+  tasks[0].mutant_patch = gitDiff({ 'native.pyx': 'a\n' }, { 'native.pyx': 'b\n' });
+  const run = await evaluate(withHarness(FAITHFUL, { 'data/repo/native.pyx': 'a\n' }, tasks), [...LOCAL.flags, ...ONE]);
+  expect([run.exitCode, armOf(run, 'mutant').infra_failure]).toEqual([3, expect.stringContaining('does not run here')]);
+});
+
+test.skipIf(BUBBLEWRAP.absent)('a harness that fails on a full disk gets no verdict', async () => {
+  const cwd = withHarness(harness('open("/tmp/big", "wb").write(bytes(50_000_000))'));
+  const smallDisk = ['--dev-bind', '/', '/', '--size', '20971520', '--tmpfs', cachePath('sandboxes')];
+  const command = [process.execPath, packagePath('dist/pipelines/cli/main.js'), 'eval', ...BUBBLEWRAP.flags, ...ONE];
+  mkdirSync(cachePath('sandboxes'), { recursive: true });
+  const { exitCode } = await execa(bubblewrap, [...smallDisk, ...command, '--allow-unisolated'], {
+    cwd,
+    env: cleanEnv(cwd),
+    extendEnv: false,
+    reject: false,
+  });
+  expect([exitCode, armOf(latestRun(cwd), 'gold').infra_failure]).toEqual([
+    3,
+    expect.stringContaining('disk was full'),
+  ]);
 });
 
 test('ids with slashes, dots or great length stay inside the run directory', async () => {
