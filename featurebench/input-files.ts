@@ -10,7 +10,7 @@ export interface Line {
 }
 
 /** Streams the lines of a UTF-8 file that are not blank, trimmed. `what` names the file in errors. */
-export async function* readLines(file: string, what: string): AsyncGenerator<Line> {
+async function* readLines(file: string, what: string): AsyncGenerator<Line> {
   let number = 0;
   let pending = '';
   for await (const chunk of readChunks(file, what)) {

@@ -54,7 +54,7 @@ export interface Adapter {
   countSteps(events: Json[]): Record<string, number>;
 }
 
-export const DEFAULT_BASE_URLS: Record<string, string> = {
+const DEFAULT_BASE_URLS: Record<string, string> = {
   OPENAI: 'https://api.openai.com/v1',
   ANTHROPIC: 'https://api.anthropic.com',
 };

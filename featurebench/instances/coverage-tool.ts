@@ -4,7 +4,7 @@ import type { Interpreter } from '../sandbox/interpreter.js';
 import { UserError } from '../user-error.js';
 
 /** The last release for Python 3.9. It is pinned because releases differ in what they count as a branch. */
-export const COVERAGE_VERSION = '7.10.7';
+const COVERAGE_VERSION = '7.10.7';
 
 /** A host directory with coverage.py built for `interpreter`, fetched once with the host's pip. */
 export function coverageFor({ version, system, machine, libc, executable }: Interpreter): Promise<string> {

@@ -13,8 +13,7 @@ import { scopeCoverage } from './metrics/scope-coverage.js';
 import type { EvalInstance } from './results.js';
 import type { Settings } from './settings/settings.js';
 
-export const SELF_CHECK_NOTE =
-  "witness is a self-check built from each task's own answer: an upper bound, not a score.";
+const SELF_CHECK_NOTE = "witness is a self-check built from each task's own answer: an upper bound, not a score.";
 
 export type Reports = ReturnType<typeof buildReports>;
 

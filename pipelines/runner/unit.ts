@@ -36,7 +36,7 @@ export function changedInputs({ inputs: stored }: UnitResult, inputs: Inputs): s
   return stored ? Object.keys(inputs).filter((name) => stored[name] !== inputs[name]) : [];
 }
 
-export function isFinished<T extends UnitResult>(result: T | undefined, inputs: Inputs): boolean {
+function isFinished<T extends UnitResult>(result: T | undefined, inputs: Inputs): boolean {
   return result !== undefined && result.infra_failure === undefined && changedInputs(result, inputs).length === 0;
 }
 

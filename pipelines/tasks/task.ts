@@ -18,7 +18,7 @@ const mappingSchema = z.looseObject({
   function: z.string().catch(''),
 });
 
-export const specSchema = z.looseObject({
+const specSchema = z.looseObject({
   spec_id: id,
   text: z.string().refine((text) => text.trim() !== '', 'it is empty'),
   category: z.string().default('unknown'),
