@@ -25,7 +25,7 @@ test('with no Docker, bubblewrap, key or config, run-eval.sh scores the starter 
   expect(stdout).toMatch(
     /^Tasks +the starter set: 21 tasks in 3 instances.*\nBaseline witness.*\nSandbox +local \(plain/,
   );
-  expect(stdout).toMatch(/Faithful +│ +100.0% \(21\/21\).*\n.*Edge coverage +│ +\d+\.\d% \(mean of 21\)/);
+  expect(stdout).toMatch(/Faithful +│ +100.0% \(21\/21\).*\n.*decoy.*\n.*Edge coverage +│ +\d+\.\d% \(mean of 21\)/);
   expect(stdout).toContain('upper bound, not a score');
   expect(stderr).toMatch(/21\/21 tasks, 116 arms, cost \$0.00/);
   const run = latestRun(cwd);
